@@ -1,0 +1,6 @@
+"""Models of cooperation: Mesa models, compiled ensembles, networks, theory and sweeps."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from . import networks as networks
+from . import populations as populations
+from . import public_goods as public_goods
+from .invasion.ensemble import simulate_invasions as simulate_invasions
+from .invasion.game import Game as Game
+from .invasion.model import InvasionModel as InvasionModel
+from .networks import BarabasiAlbert as BarabasiAlbert
+from .networks import Goh as Goh
+from .networks import Lattice as Lattice
+from .networks import RandomNetwork as RandomNetwork
+from .networks import SmallWorld as SmallWorld
+from .populations import simulate_populations as simulate_populations
+from .public_goods.ensemble import simulate_public_goods as simulate_public_goods
+from .public_goods.model import PublicGoodsModel as PublicGoodsModel
+from .sweeps.sweep import sweep as sweep

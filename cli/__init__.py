@@ -1,0 +1,1 @@
+"""The `tipwatch` command: parses, calls, prints."""

@@ -1,0 +1,1 @@
+"""What every part shares: errors, argument checks, seeds, progress and threads."""

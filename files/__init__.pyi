@@ -1,0 +1,10 @@
+from .networks import read_network as read_network
+from .output import atomic_write as atomic_write
+from .output import check_writable as check_writable
+from .output import csv_text as csv_text
+from .output import output_folder as output_folder
+from .output import write_csv as write_csv
+from .series import read_series as read_series
+from .storage import load as load
+from .storage import save as save
+from .tables import read_table as read_table

@@ -1,0 +1,76 @@
+"""Writing files so that nothing is half written or replaced unasked."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tipwatch.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PARTIAL_PREFIX = ".partial-"
+
+
+def check_writable(path: str | Path, *, overwrite: bool = False) -> Path:
+    """Refuse, before any work, a file that exists already or cannot be made."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give the name of a file.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already; choose another name, or ask to overwrite it.")
+    _check_can_create_in(path.parent)
+    return path
+
+
+def output_folder(path: str | Path, *, overwrite: bool = False) -> Path:
+    """Refuse, before any work, a folder that holds files already or cannot be made. The first write creates it."""
+    path = Path(path)
+    _check_can_create_in(path)
+    if path.exists() and not overwrite and any(path.iterdir()):
+        raise InputError(f"The folder {path} is not empty; choose another, or ask to overwrite its files.")
+    return path
+
+
+def _check_can_create_in(folder: Path) -> None:
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder} ({error.strerror}); choose another folder.") from error
+
+
+@contextmanager
+def atomic_write(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch path of the same name, which becomes `path` only once the block has written it whole."""
+    path = check_writable(path, overwrite=overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=path.parent) as scratch:
+        partial = Path(scratch) / path.name
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+
+
+def csv_text(table: "pd.DataFrame") -> str:
+    """The table as CSV, with its index if that is named. Text that a spreadsheet would run gets a leading apostrophe."""
+    table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table.copy()
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            table.isetitem(position, table.iloc[:, position].astype(object).map(_defuse))
+    return table.rename(columns=_defuse).to_csv(index=False, lineterminator="\n")
+
+
+def write_csv(table: "pd.DataFrame", path: str | Path, *, overwrite: bool = False) -> None:
+    """Write `csv_text(table)` to `path`."""
+    with atomic_write(path, overwrite=overwrite) as partial:
+        partial.write_text(csv_text(table), encoding="utf-8")
+
+
+def _defuse(value: Any) -> Any:
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

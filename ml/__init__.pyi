@@ -1,0 +1,12 @@
+from . import classify as classify
+from . import detect as detect
+from . import forecast as forecast
+from . import transitions as transitions
+from .classify import Classifier as Classifier
+from .classify import evaluate as evaluate
+from .detect import TippingDetector as TippingDetector
+from .forecast import Forecaster as Forecaster
+from .saving import load as load
+from .transitions import rolling_transition_risk as rolling_transition_risk
+from .transitions import transition_kind as transition_kind
+from .transitions import transition_risk as transition_risk

@@ -1,0 +1,192 @@
+"""The training loop of every network in the package."""
+
+import math
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tipwatch.core import checks, seeds
+from tipwatch.core.errors import InputError
+from tipwatch.core.progress import progress_bar
+
+# Enough to hide Python's overhead, and few enough for the progress bar and Ctrl-C to respond.
+BATCHES_PER_CALL = 16
+
+
+class Trained(NamedTuple):
+    """A Keras model with its best weights, and its `loss` and `val_loss` by epoch."""
+
+    model: Any
+    history: pd.DataFrame
+
+
+def train(
+    build: Callable[[], Any],
+    *,
+    x: Any,
+    y: np.ndarray,
+    loss: Any,
+    seed: int,
+    weights: np.ndarray | None = None,
+    validation: float | np.ndarray = 0.15,
+    groups: np.ndarray | None = None,
+    scale: int | tuple[int, ...] | None = None,
+    epochs: int = 30,
+    batch_size: int = 128,
+    learning_rate: float = 1e-3,
+    final_rate: float | None = None,
+    l2: float = 0.0,
+    clip: float | None = None,
+    patience: int | None = 5,
+    xla: bool = False,
+    progress: bool = True,
+    description: str = "Training",
+) -> Trained:
+    """Train the Keras model that `build()` returns with Adam, and keep the weights of its best validation loss.
+
+    Args:
+        build: Makes the untrained model. It is called here so that `seed` fixes the initial weights too.
+        x: An array with one sample a row, or a list or dict of them for a model with several inputs.
+        y: The targets, shaped as the loss wants them. Soft labels are fine.
+        loss: A Keras loss, its name, or a function of (y_true, y_pred) written in keras.ops.
+        seed: Fixes the split, the initial weights, dropout and the order of batches.
+        weights: A weight for each sample, used in validation too.
+        validation: The share of groups held out, or a boolean mask of the samples held out. With 0, nothing is held
+            out and the last epoch's weights are kept.
+        groups: The run that each sample comes from, so that no run is on both sides of the split.
+        scale: The axes of `x` whose entries each get their own mean and deviation, taken from the training samples
+            alone: -1 scales by feature, () everything alike, None nothing. The scaling becomes the first layer of
+            the returned model, which therefore takes unscaled input.
+        epochs: The most passes over the training samples.
+        batch_size: Samples a step. Each epoch leaves out a random remainder of less than one batch.
+        learning_rate: Adam's rate.
+        final_rate: If given, the rate falls to this along a cosine over `epochs`.
+        l2: Adds this times the sum of the squared kernel weights to the training loss.
+        clip: The largest norm of a gradient.
+        patience: Stop after this many epochs without a better validation loss. None never stops early.
+        xla: Compile the step with XLA on a CPU, which takes a second or two and speeds up narrow networks.
+        progress: Show a bar.
+        description: The bar's label.
+    """
+    from tipwatch.ml.backend import batch_runner, keras
+
+    epochs, batch_size = checks.whole("epochs", epochs), checks.whole("batch_size", batch_size)
+    learning_rate = checks.number("learning_rate", learning_rate, low=0)
+    held = held_out(len(y), validation=validation, groups=groups, seed=seed)
+    training_rows = np.flatnonzero(~held)
+    batch_size = min(batch_size, len(training_rows))
+    steps = len(training_rows) // batch_size
+
+    with _seeded(seed):
+        model = build() if scale is None else _behind_scaling(build(), x[training_rows], scale)
+        x = keras.tree.map_structure(lambda part: np.asarray(part, model.input_dtype), x)
+        # Compiling a wrapper keeps the optimizer and the loss out of the model, and so out of its file.
+        inputs = keras.tree.map_structure(lambda part: keras.Input(part.shape[1:], dtype=part.dtype.name), x)
+        trainer = keras.Model(inputs, model(inputs))
+    for variable in model.trainable_variables:
+        if l2 and variable.ndim > 1:
+            variable.regularizer = keras.regularizers.L2(l2)
+    rate: Any = learning_rate
+    if final_rate is not None:
+        rate = keras.optimizers.schedules.CosineDecay(learning_rate, epochs * steps, alpha=final_rate / learning_rate)
+    trainer.compile(keras.optimizers.Adam(rate, global_clipnorm=clip), loss)
+
+    y = np.asarray(y, model.input_dtype)
+    y = y[:, None] if y.ndim == 1 else y
+    data = (x, y) if weights is None else (x, y, np.asarray(weights, model.input_dtype))
+    run_batches = batch_runner(trainer, data, xla=xla)
+    held_x, held_y, *held_weights = keras.tree.map_structure(lambda part: part[held], data)
+
+    shuffler = seeds.generator(seed, 2)
+    history: list[dict[str, float]] = []
+    best_loss, best_epoch, best_weights = math.inf, 0, None
+    with progress_bar(description, epochs * steps, show=progress) as advance:
+        for epoch in range(epochs):
+            trainer.reset_metrics()
+            batches = shuffler.permutation(training_rows)[: steps * batch_size].reshape(steps, batch_size)
+            for start in range(0, steps, BATCHES_PER_CALL):
+                run_batches(batches[start : start + BATCHES_PER_CALL])
+                advance(min(BATCHES_PER_CALL, steps - start))
+            losses = {"loss": float(trainer.get_metrics_result()["loss"]), "val_loss": math.nan}
+            if held.any():
+                losses["val_loss"] = _mean_loss(loss, held_y, predict(model, held_x), *held_weights)
+            history.append(losses)
+            if losses["val_loss"] < best_loss or (not held.any() and math.isfinite(losses["loss"])):
+                best_loss, best_epoch, best_weights = losses["val_loss"], epoch, model.get_weights()
+            elif not math.isfinite(losses["loss"]) or (patience is not None and epoch - best_epoch >= patience):
+                break
+    if best_weights is None:
+        raise InputError("Training gave no finite loss; remove missing or huge values, or lower the learning rate.")
+    model.set_weights(best_weights)
+    return Trained(model, pd.DataFrame(history, index=pd.RangeIndex(1, len(history) + 1, name="epoch")))
+
+
+def predict(model: Any, x: Any, *, batch_size: int = 1024) -> np.ndarray:
+    """The model's output for each row of `x`, an array or a list or dict of arrays."""
+    from tipwatch.ml.backend import keras
+
+    def rows(start: int) -> Any:
+        return keras.tree.map_structure(lambda part: np.asarray(part[start : start + batch_size], model.input_dtype), x)
+
+    count = len(keras.tree.flatten(x)[0])
+    if count == 0:
+        return np.empty((0, *model.output_shape[1:]), model.input_dtype)
+    return np.concatenate([model.predict_on_batch(rows(start)) for start in range(0, count, batch_size)])
+
+
+def held_out(count: int, *, validation: float | np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray:
+    """The mask of the samples that `train` validates on: a share of the groups, or the mask given."""
+    if isinstance(validation, np.ndarray):
+        if validation.dtype != bool or validation.shape != (count,):
+            raise InputError(f"validation must be a share, or a boolean mask of the {count:,} samples.")
+        held = validation
+    else:
+        share = checks.number("validation", validation, low=0, high=1)
+        names, group_of = np.unique(np.arange(count) if groups is None else groups, return_inverse=True)
+        held = seeds.generator(seed, 0).permutation(len(names))[group_of] < math.ceil(share * len(names))
+    if held.all():
+        raise InputError("Nothing is left to train on once validation data is held out; give more runs.")
+    return held
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Keras seeds each initializer and dropout layer from Python's global generator, which is put back afterwards."""
+    state = random.getstate()
+    random.seed(seeds.child_seed(seed, 1))
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
+def _behind_scaling(model: Any, x: np.ndarray, scale: int | tuple[int, ...]) -> Any:
+    from tipwatch.ml.backend import keras
+
+    kept = sorted(axis % x.ndim for axis in np.atleast_1d(scale).astype(int).tolist())
+    pooled = tuple(axis for axis in range(x.ndim) if axis not in kept)
+    mean, variance = x.mean(pooled, dtype=np.float64), x.var(pooled, dtype=np.float64)
+    # An entry that never varies in training is only centred; dividing by its rounding error would blow it up later.
+    variance = np.where(variance > 1e-14 * mean**2 + 1e-30, variance, 1.0)
+    scaling = keras.layers.Normalization(
+        axis=kept or None, mean=mean.tolist(), variance=variance.tolist(), dtype=model.input_dtype, name="scaling"
+    )
+    inputs = keras.Input(x.shape[1:], dtype=model.input_dtype)
+    return keras.Model(inputs, model(scaling(inputs)))
+
+
+def _mean_loss(loss: Any, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
+    from tipwatch.ml.backend import keras
+
+    function = keras.losses.get(loss)
+    if isinstance(function, keras.losses.Loss):
+        return float(function(y, predicted, sample_weight=weights))
+    losses = function(keras.ops.convert_to_tensor(y), keras.ops.convert_to_tensor(predicted))
+    by_sample = np.asarray(keras.ops.convert_to_numpy(losses), float)
+    if weights is not None:
+        by_sample = by_sample.reshape(len(weights), -1) * weights[:, None]
+    return float(by_sample.mean())

@@ -1,0 +1,173 @@
+"""The rule of the repeated public goods game, which the Mesa model and the ensemble both call."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, uint64
+
+from tipwatch.abm.networks import Adjacency
+from tipwatch.core.streams import INCREMENT, next_uniform, open_stream
+
+PLAY_STREAM = 300
+# The entries of Population.events. Each is a round, or NOT_YET.
+TIPPED_DOWN, TURNED, TIPPED_UP = range(3)
+NOT_YET = -1
+
+
+class Rule(NamedTuple):
+    """The paper's s, g and f, and whether Eq. 3 takes over once cooperation is lost."""
+
+    deviation: float
+    learning_rate: float
+    enhancement: float
+    revival: bool
+    starts_low: bool
+
+
+class Population(NamedTuple):
+    """Each agent's state after the last round played, and the rounds of the run's events."""
+
+    probability: np.ndarray
+    payoff: np.ndarray
+    contributes: np.ndarray
+    events: np.ndarray
+
+
+def new_population(n: int, rule: Rule) -> Population:
+    """The agents before round 0, in which no payoff can have fallen."""
+    probability = np.full(n, rule.deviation if rule.starts_low else 1 - rule.deviation)
+    return Population(probability, np.full(n, -np.inf), np.zeros(n, np.uint8), np.full(3, NOT_YET))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def play(
+    population: Population,
+    rule: Rule,
+    graph: Adjacency,
+    halves: np.ndarray,
+    seed: int,
+    run: int,
+    first_round: int,
+    shares: np.ndarray,
+    halt: np.ndarray,
+) -> None:
+    """Play one round for each column of `shares`. A graph without links stands for all playing all.
+
+    Row 0 gets the share contributing, and row 1 + k its mean under the weights `halves[k]`.
+    """
+    probability, payoff, contributes, events = population
+    n, networked = len(probability), len(graph.neighbours) > 0
+    degrees = np.diff(graph.starts)
+    isolated = np.flatnonzero(degrees == 0)
+    tally, minority = np.empty(len(degrees), np.int32), np.empty(len(degrees), np.uint32)
+    half_sizes = halves.sum(axis=1)
+    origin = open_stream(seed, run, PLAY_STREAM)
+
+    for column in range(shares.shape[1]):
+        now = first_round + column
+        contributors = _contribute(probability, contributes, origin + uint64(now) * uint64(n) * INCREMENT)
+        share = shares[0, column] = contributors / n
+        for half in range(len(halves)):
+            shares[1 + half, column] = min(1.0, _weighted_count(halves[half], contributes) / half_sizes[half])
+
+        reviving = rule.starts_low or events[TURNED] != NOT_YET
+        step = rule.learning_rate if reviving else -rule.learning_rate
+        dividend = rule.enhancement * share
+        if networked:
+            _count_neighbours(graph, degrees, contributes, contributors, reviving, minority, tally)
+            for agent in range(n):
+                local = tally[agent] / max(degrees[agent], 1)
+                _learn(probability, payoff, contributes, agent, dividend, step * (local * local * local))
+        else:
+            pull = share if reviving else 1 - share
+            change = step * (pull * pull * pull)
+            for agent in range(n):
+                _learn(probability, payoff, contributes, agent, dividend, change)
+
+        # Without learning nothing tips, even if a small population happens to draw a minority of contributors.
+        if rule.learning_rate > 0:
+            if not reviving and share < 0.5 and events[TIPPED_DOWN] == NOT_YET:
+                events[TIPPED_DOWN] = now
+            has_been_low = rule.starts_low or events[TIPPED_DOWN] != NOT_YET
+            if reviving and has_been_low and share > 0.5 and events[TIPPED_UP] == NOT_YET:
+                events[TIPPED_UP] = now
+            if rule.revival and not reviving and _is_lost(contributes, contributors, isolated, rule.deviation):
+                events[TURNED] = now
+                # The decline overshoots to zero contributors, whom Eq. 3 could never move. Mirror the start instead.
+                unmoved = probability[isolated]
+                probability[:] = rule.deviation
+                probability[isolated] = unmoved
+
+        # Once everybody is sure to contribute, every later round repeats this one.
+        if contributors == n and probability.min() == 1:
+            shares[:, column + 1 :] = shares[:, column : column + 1].copy()
+            return
+        if halt[0]:
+            return
+
+
+@njit(cache=True, nogil=True)
+def _contribute(probability: np.ndarray, contributes: np.ndarray, stream: np.uint64) -> int:
+    contributors = 0
+    for agent in range(len(probability)):
+        # The stream is a counter, so each agent's draw needs no earlier one, and the loop runs in vector registers.
+        _, uniform = next_uniform(stream + uint64(agent) * INCREMENT)
+        gives = uniform < probability[agent]
+        contributes[agent] = gives
+        contributors += gives
+    return contributors
+
+
+@njit(inline="always")
+def _learn(
+    probability: np.ndarray, payoff: np.ndarray, contributes: np.ndarray, agent: int, dividend: float, change: float
+) -> None:
+    earned = dividend + (0.0 if contributes[agent] else 1.0)  # Eq. 1, in units of the endowment
+    moved = probability[agent] + (change if earned < payoff[agent] else 0.0)  # Eqs. 2 and 3
+    moved = moved if moved > 0 else 0.0
+    probability[agent] = moved if moved < 1 else 1.0
+    payoff[agent] = earned
+
+
+@njit(cache=True, nogil=True)
+def _count_neighbours(
+    graph: Adjacency,
+    degrees: np.ndarray,
+    contributes: np.ndarray,
+    contributors: int,
+    contributing: bool,
+    minority: np.ndarray,
+    tally: np.ndarray,
+) -> None:
+    """Put into `tally` each agent's number of contributing neighbours, or of free-riding ones."""
+    # One action is rare for nearly all of a run, so only the links of those who take it are visited.
+    rare = 2 * contributors < len(contributes)
+    found = uint64(0)
+    for agent in range(len(contributes)):
+        minority[found] = agent
+        found += uint64((contributes[agent] != 0) == rare)
+    tally[:] = 0
+    starts, neighbours = graph
+    for index in range(found):
+        agent = minority[index]
+        for slot in range(uint64(starts[agent]), uint64(starts[agent + uint64(1)])):
+            tally[uint64(neighbours[slot])] += 1
+    if rare != contributing:
+        for agent in range(len(tally)):
+            tally[agent] = degrees[agent] - tally[agent]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _weighted_count(weights: np.ndarray, contributes: np.ndarray) -> float:
+    count = 0.0
+    for agent in range(len(weights)):
+        count += weights[agent] * contributes[agent]
+    return count
+
+
+@njit(inline="always")
+def _is_lost(contributes: np.ndarray, contributors: int, isolated: np.ndarray, deviation: float) -> bool:
+    """Whether at most the share `deviation` contributes, among the agents who have anyone to be influenced by."""
+    for agent in isolated:
+        contributors -= contributes[agent]
+    return contributors <= deviation * (len(contributes) - len(isolated))

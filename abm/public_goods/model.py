@@ -1,0 +1,171 @@
+"""The public goods game as a Mesa model."""
+
+import math
+from typing import TYPE_CHECKING, Any, Self
+
+import mesa
+import numpy as np
+
+from tipwatch.abm.base import SeededModel
+from tipwatch.abm.networks import Network, network_of
+from tipwatch.abm.public_goods.agents import PublicGoodsAgent
+from tipwatch.abm.public_goods.kernel import NOT_YET, TIPPED_DOWN, TIPPED_UP, TURNED, new_population, play
+from tipwatch.abm.public_goods.settings import DEFAULT_DEVIATION, DEFAULT_ENHANCEMENT, checked, settings_from
+from tipwatch.abm.public_goods.summary import check_games
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+from tipwatch.core.seeds import Rng
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+NEVER_HALT = np.zeros(1, np.bool_)
+
+
+def _parameter(name: str, doc: str) -> Any:
+    def change(model: "PublicGoodsModel", value: Any) -> None:
+        model._rule = checked(model._rule._replace(**{name: value}))
+        model._update_running()
+
+    return property(lambda model: getattr(model._rule, name), change, doc=doc)
+
+
+class PublicGoodsModel(SeededModel):
+    """The repeated public goods game, one round a step.
+
+    The arguments are those of `simulate_public_goods`, whose run `replicate` this is. On a network, `centrality` is
+    "eigenvector" by default. `agent_reporters` go to the DataCollector, as in {"probability": "probability"}.
+
+    Round 0 is played on construction, so row t of the DataCollector is round t. Its columns are `cooperation`, on a
+    network `core` and `periphery`, and `tipping`, `tipping_down` and `tipping_up`, which are NaN until they happen.
+    `running` turns false once the revival is complete, or without revival the decline.
+    """
+
+    deviation = _parameter("deviation", "The paper's s. A change in mid-run moves the start of the revival.")
+    learning_rate = _parameter("learning_rate", "The paper's g. It can be set in mid-run; 0 pauses learning.")
+    enhancement = _parameter("enhancement", "The paper's f. It can be set in mid-run.")
+    revival = _parameter("revival", "Whether the decline will turn into a revival. It can be set in mid-run.")
+
+    def __init__(
+        self,
+        network: Network | None = None,
+        *,
+        n: int | None = None,
+        deviation: float = DEFAULT_DEVIATION,
+        learning_rate: float | None = None,
+        enhancement: float = DEFAULT_ENHANCEMENT,
+        revival: bool = True,
+        start: str = "cooperation",
+        centrality: str | None = None,
+        rank_isolated: bool = True,
+        agent_reporters: dict[str, Any] | None = None,
+        rng: Rng = None,
+        entropy: int | None = None,
+        replicate: int = 0,
+    ) -> None:
+        super().__init__(rng=rng, entropy=entropy, replicate=replicate)
+        settings = self._settings = settings_from(
+            network,
+            n=n,
+            deviation=deviation,
+            learning_rate=learning_rate,
+            enhancement=enhancement,
+            revival=revival,
+            start=start,
+            centrality="eigenvector" if centrality is None and network is not None else centrality,
+            rank_isolated=rank_isolated,
+        )
+        checks.fits_in_memory(f"{settings.n:,} Mesa agents", 2000 * settings.n, cure="use simulate_public_goods")
+        self._rule = settings.rule
+        self._graph, self.halves = settings.arena(self.entropy, self.replicate)
+        self._learners = np.diff(self._graph.starts) > 0 if settings.source else np.ones(settings.n, bool)
+        self._shares = np.empty((len(settings.series), 1))
+        self.population = new_population(settings.n, self._rule)
+        agents = [PublicGoodsAgent(self, index) for index in range(settings.n)]
+        if settings.source is not None:
+            self._place(settings.source.graph(self.entropy, self.replicate), agents)
+
+        columns = [*settings.series, "tipping", "tipping_down", "tipping_up"]
+        self.datacollector = mesa.DataCollector({name: name for name in columns}, agent_reporters)
+        self._round = -1
+        self._advance()
+        self._begin()
+
+    @classmethod
+    def replay(cls, games: "xr.Dataset", *, run: int = 0, **options: Any) -> Self:
+        """The model at round 0 of the run of `games` that is labelled `run`. `options` go to the constructor."""
+        check_games(games)
+        if run not in games["run"].values:
+            raise InputError(f"There is no run {run!r} among these games; give one of the values of games['run'].")
+        names = ("n", "deviation", "learning_rate", "enhancement", "revival", "start", "centrality", "rank_isolated")
+        recorded = {name: games.attrs[name] for name in names if name in games.attrs}
+        network = network_of(games) if "network" in games.attrs else None
+        return cls(network, rng=games.attrs["seed"], replicate=run, **(recorded | options))
+
+    @property
+    def n(self) -> int:
+        """The number of agents."""
+        return self._settings.n
+
+    @property
+    def centrality(self) -> str | None:
+        """What ranks the agents into `halves`, whose rows are their memberships of the core and the periphery."""
+        return self._settings.centrality
+
+    @property
+    def round(self) -> int:
+        """The last round played."""
+        return self._round
+
+    @property
+    def cooperation(self) -> float:
+        """The share of agents who contributed in the last round."""
+        return self._share(0)
+
+    @property
+    def core(self) -> float:
+        """That share in the half above the median centrality; NaN when all play all."""
+        return self._share(1)
+
+    @property
+    def periphery(self) -> float:
+        """That share in the half below the median centrality; NaN when all play all."""
+        return self._share(2)
+
+    @property
+    def reviving(self) -> bool:
+        """Whether Eq. 3 is in force, rather than Eq. 2."""
+        return self._rule.starts_low or not math.isnan(self._event(TURNED))
+
+    @property
+    def tipping_down(self) -> float:
+        """The decline's first round below 50%, or NaN."""
+        return self._event(TIPPED_DOWN)
+
+    @property
+    def tipping_up(self) -> float:
+        """The revival's first round above 50%, or NaN."""
+        return self._event(TIPPED_UP)
+
+    @property
+    def tipping(self) -> float:
+        """The round of the first tipping, or NaN."""
+        return self.tipping_up if self._rule.starts_low else self.tipping_down
+
+    def _share(self, row: int) -> float:
+        return float(self._shares[row, 0]) if row < len(self._shares) else math.nan
+
+    def _event(self, event: int) -> float:
+        when = self.population.events[event]
+        return math.nan if when == NOT_YET else float(when)
+
+    def _advance(self) -> None:
+        self._round += 1
+        run = self.entropy, self.replicate, self._round
+        play(self.population, self._rule, self._graph, self.halves, *run, self._shares, NEVER_HALT)
+
+    def _has_ended(self) -> bool:
+        if self.revival and not self.reviving:
+            return False
+        goal, (probability, _, contributes, _) = int(self.reviving), self.population
+        return not (self._learners & ((probability != goal) | (contributes != goal))).any()

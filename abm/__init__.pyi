@@ -9,6 +9,7 @@ from .networks import Goh as Goh
 from .networks import Lattice as Lattice
 from .networks import RandomNetwork as RandomNetwork
 from .networks import SmallWorld as SmallWorld
+from .networks import largest_component as largest_component
 from .populations import simulate_populations as simulate_populations
 from .public_goods.ensemble import simulate_public_goods as simulate_public_goods
 from .public_goods.model import PublicGoodsModel as PublicGoodsModel

@@ -57,7 +57,7 @@ def atomic_write(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]
 
 
 def csv_text(table: "pd.DataFrame") -> str:
-    """The table as CSV, with its index if that is named. Text that a spreadsheet would run gets a leading apostrophe."""
+    """The table as CSV, with its index if named. Text that a spreadsheet would run gets a leading apostrophe."""
     table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table.copy()
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":

@@ -1,0 +1,22 @@
+"""Networks: recipes for random graphs, and the arrays that the compiled rules play on."""
+
+from tipwatch.abm.networks.recipes import RECIPES, BarabasiAlbert, Goh, Lattice, RandomNetwork, Recipe, SmallWorld
+from tipwatch.abm.networks.sources import GivenGraph, Network, as_source, largest_component, network_of
+from tipwatch.abm.networks.structure import Adjacency, Source
+
+__all__ = [
+    "RECIPES",
+    "Adjacency",
+    "BarabasiAlbert",
+    "GivenGraph",
+    "Goh",
+    "Lattice",
+    "Network",
+    "RandomNetwork",
+    "Recipe",
+    "SmallWorld",
+    "Source",
+    "as_source",
+    "largest_component",
+    "network_of",
+]

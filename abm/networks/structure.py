@@ -1,0 +1,115 @@
+"""A graph as arrays, and what every supplier of graphs offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numba import njit
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import xarray as xr
+
+
+class Adjacency(NamedTuple):
+    """Node x's neighbours are `neighbours[starts[x]:starts[x + 1]]`, ascending. A stack has one row a graph."""
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+
+    def links(self) -> np.ndarray:
+        """Each link once, as the positions of its ends: (link, end), or (graph, link, end) for a stack."""
+        degrees = np.diff(self.starts)
+        nodes = np.broadcast_to(np.arange(degrees.shape[-1], dtype=np.int32), degrees.shape)
+        near, far = np.repeat(nodes, degrees.ravel()), self.neighbours.ravel()
+        once = near < far
+        return np.stack([near[once], far[once]], axis=-1).reshape(*degrees.shape[:-1], -1, 2)
+
+
+class Source(ABC):
+    """Supplies the graph of each run."""
+
+    n: int
+    # Whether runs get graphs of their own.
+    varies = True
+
+    @property
+    def labels(self) -> Sequence[Hashable]:
+        """The nodes' labels, by position."""
+        return range(self.n)
+
+    @property
+    @abstractmethod
+    def link_count(self) -> int:
+        """The number of links, which is the same in every run."""
+
+    @abstractmethod
+    def stack(self, seed: int, runs: np.ndarray) -> Adjacency:
+        """The graphs of the given runs, a row each, or a single row if they share one."""
+
+    @abstractmethod
+    def record(self, dataset: "xr.Dataset") -> None:
+        """Put into `dataset` what `network_of` needs to give this network back."""
+
+    def adjacency(self, seed: int, run: int) -> Adjacency:
+        """The graph of one run."""
+        starts, neighbours = self.stack(seed, np.array([run]))
+        return Adjacency(starts[0], neighbours[0])
+
+    def graph(self, seed: int, run: int) -> "nx.Graph":
+        """The graph of one run as a new networkx graph, without weights, loops or repeated links."""
+        import networkx as nx
+
+        graph, labels = nx.Graph(), self.labels
+        graph.add_nodes_from(labels)
+        graph.add_edges_from((labels[a], labels[b]) for a, b in self.adjacency(seed, run).links().tolist())
+        return graph
+
+
+@njit(cache=True, nogil=True)
+def fill_adjacency(links: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> None:
+    """Fill the arrays from distinct links. Neighbours ascend, so a run does not depend on the order of the links."""
+    n = len(starts) - 1
+    starts[:] = 0
+    for link in range(len(links)):
+        starts[links[link, 0] + 1] += 1
+        starts[links[link, 1] + 1] += 1
+    for node in range(n):
+        starts[node + 1] += starts[node]
+    unsorted, free = np.empty_like(neighbours), starts.copy()
+    for link in range(len(links)):
+        for end in range(2):
+            node = links[link, end]
+            unsorted[free[node]] = links[link, 1 - end]
+            free[node] += 1
+    # The matrix is symmetric, so transposing it changes nothing but sorts each row.
+    free = starts.copy()
+    for node in range(n):
+        for slot in range(starts[node], starts[node + 1]):
+            neighbours[free[unsorted[slot]]] = node
+            free[unsorted[slot]] += 1
+
+
+@njit(cache=True, nogil=True)
+def find_components(links: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """One representative node of each node's component, and the links that can all go without splitting any."""
+    leader = np.arange(n)
+    spare, spares = np.empty(len(links), np.int64), 0
+    for link in range(len(links)):
+        a, b = _find(leader, links[link, 0]), _find(leader, links[link, 1])
+        leader[max(a, b)] = min(a, b)
+        spare[spares] = link
+        spares += a == b
+    for node in range(n):
+        leader[node] = leader[leader[node]]
+    return leader, spare[:spares]
+
+
+@njit(inline="always")
+def _find(leader: np.ndarray, start: int) -> int:
+    node = int(start)
+    while leader[node] != node:
+        leader[node] = leader[leader[node]]
+        node = leader[node]
+    return node

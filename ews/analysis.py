@@ -1,0 +1,177 @@
+"""The whole analysis of a series: order its times, detrend it, measure the indicators, and test their trends."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tipwatch.core import checks, seeds
+from tipwatch.core.errors import InputError
+from tipwatch.ews.arrays import in_batches
+from tipwatch.ews.catalogue import DEFAULT_INDICATORS, EITHER, FALLS, RISES, Choice, choose
+from tipwatch.ews.recipe import Recipe
+from tipwatch.ews.result import Analysis
+from tipwatch.ews.significance import FEWEST_SURROGATES, p_values
+from tipwatch.ews.surrogates import FEWEST_FREE_POINTS, NULLS, Surrogates, stuck_stretches
+from tipwatch.ews.timeline import Timeline, as_series, lay_out
+from tipwatch.ews.trends import FEWEST_VALUES
+
+EXPECTED = {RISES: "rise", FALLS: "fall", EITHER: "either"}
+
+
+def analyze(
+    series: Any,
+    *,
+    detrend: str = "gaussian",
+    bandwidth: float = 0.2,
+    window: float = 0.25,
+    indicators: Choice = DEFAULT_INDICATORS,
+    transition: Any = None,
+    surrogates: int = 999,
+    null: str = "ar",
+    order: int = 3,
+    stride: int = 1,
+    expanding: bool = False,
+    causal: bool = False,
+    direction: str | None = None,
+    rng: seeds.Rng = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Analysis:
+    """Rolling early warning indicators of one series, Kendall's tau of each, and p-values from surrogates.
+
+    Args:
+        series: A list, array or Series. A Series' index is its time; see `regularize` for gaps and uneven times.
+        detrend: "gaussian", "lowess", "savgol", "linear", "difference" or "none".
+        bandwidth: The detrender's width. A float up to 1 is a share of the series; otherwise points.
+        window: The trailing window, as a share or in points.
+        indicators: Any of "variance", "sd", "cv", "ac1" (or "ac2" and so on), "skew", "kurtosis", "return_rate",
+            "reddening", "smax" and "dfa", and functions of a window's residuals. A dict gives them names.
+        transition: Use only the times up to and including this one. "auto" asks `find_transition`.
+        surrogates: How many series of steady noise to compare with; 0 skips the test.
+        null: "ar" for fitted autoregressive surrogates, or "fourier" for random phases.
+        order: The degree of savgol's polynomials.
+        stride: Points from one window's end to the next.
+        expanding: Start every window at the first point; `window` is then the shortest.
+        causal: Let no indicator value depend on a later point. Sizes must then be in points.
+        direction: "backward" if larger times are earlier, else "forward"; see `regularize`.
+        rng: A seed or Generator for the surrogates.
+        workers: Cores to use; all by default.
+        progress: Show a bar if the test takes long.
+    """
+    series = as_series(series)
+    test = Test.checked(surrogates, null, rng, workers, progress)
+    timeline = lay_out(series, transition=transition, direction=direction, causal=causal)
+    length = len(timeline.index)
+    recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, choose(indicators))
+    return examine(series, timeline, recipe, test)
+
+
+@dataclass(frozen=True)
+class Test:
+    """How trends are tested."""
+
+    surrogates: int
+    null: str
+    seed: int
+    workers: int | None
+    progress: bool
+
+    @classmethod
+    def checked(cls, surrogates: int, null: str, rng: seeds.Rng, workers: int | None, progress: bool) -> "Test":
+        """The test that a user's arguments ask for."""
+        surrogates = checks.whole("surrogates", surrogates, low=0, high=1_000_000)
+        if 0 < surrogates < FEWEST_SURROGATES:
+            raise InputError(f"{surrogates} surrogates can never give a p-value below 0.05; ask for 99 or more, or 0.")
+        return cls(surrogates, checks.choice("null", null, NULLS), seeds.seed_from(rng), workers, progress)
+
+
+def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, test: Test) -> Analysis:
+    """Measure and test one series, or one table of variables that are taken together."""
+    values = timeline.values()
+    batch = values if data.ndim == 1 else values[None]
+    residuals = recipe.detrender.residuals(batch)
+    measured = recipe.measure(batch, residuals)
+    taus = recipe.taus(measured)[0]
+    names, length = pd.Index(list(measured)), values.shape[1]
+    table = np.full((len(names), length), np.nan)
+    table[:, recipe.ends(length)] = [found[0] for found in measured.values()]
+
+    notes = list(timeline.notes)
+    reasons = {
+        name: _why_no_trend(name, measured[name][0], values, residuals)
+        for name, tau in zip(measured, taus, strict=True)
+        if np.isnan(tau)
+    }
+    for name, found in measured.items():
+        if name not in reasons and (undefined := np.isnan(found).sum()):
+            notes.append(f"{name} is undefined in {undefined:,} of {found.size:,} windows, {_where_undefined(name)}.")
+
+    p_value, combined_p, surrogate_tau = np.full(len(names), np.nan), np.nan, None
+    if test.surrogates and len(reasons) < len(names):
+        null_taus = _surrogate_taus(timeline, recipe, test, data.ndim == 1, notes)
+        p_value, combined_p = p_values(taus, null_taus, [kind.direction for kind in recipe.indicators.values()])
+        surrogate_tau = pd.DataFrame(null_taus, columns=names)
+        for name in names[np.isnan(p_value)]:
+            reasons.setdefault(name, "the series is constant nearly throughout, so there is no noise to test against")
+
+    def labelled(array: np.ndarray) -> Any:
+        if data.ndim == 1:
+            return pd.Series(array[0], timeline.index, name=data.name)
+        return pd.DataFrame(array.reshape(values.shape).T, timeline.index, data.columns)
+
+    return Analysis(
+        series=labelled(values),
+        residuals=labelled(residuals),
+        filled=timeline.filled,
+        indicators=pd.DataFrame(table.T, timeline.index, names, copy=False),
+        tau=pd.Series(taus, names, name="tau"),
+        p_value=pd.Series(p_value, names, name="p_value"),
+        combined_p=combined_p,
+        surrogate_tau=surrogate_tau,
+        expected={name: EXPECTED[kind.direction] for name, kind in recipe.indicators.items()},
+        reasons=reasons,
+        transition=timeline.transition,
+        settings={**recipe.settings(), "surrogates": test.surrogates, "null": test.null, "seed": test.seed},
+        notes=notes,
+    )
+
+
+def _surrogate_taus(timeline: Timeline, recipe: Recipe, test: Test, single: bool, notes: list[str]) -> np.ndarray:
+    taus = np.full((test.surrogates, len(recipe.indicators)), np.nan)
+    stuck = stuck_stretches(timeline.observed, recipe.window)
+    if (~stuck & ~np.isnan(timeline.observed)).sum(axis=1).max() < FEWEST_FREE_POINTS:
+        return taus
+    if stuck.any():
+        notes.append(
+            f"{stuck.mean():.0%} of the values lie in constant stretches, which the surrogates were given too."
+        )
+    if not timeline.complete:
+        notes.append(
+            "Filling gaps and resampling can make a trend by themselves. The surrogates were treated alike, so the "
+            "p-values allow for that; the taus do not."
+        )
+    surrogates = Surrogates.fitted(timeline, recipe.detrender, test.null, stuck)
+
+    def work(part: slice) -> None:
+        batch = surrogates.draw(test.seed, part)
+        taus[part] = recipe.taus(recipe.measure(batch[:, 0] if single else batch))
+
+    shape = (test.surrogates, len(timeline.observed), len(timeline.index))
+    in_batches(work, shape, workers=test.workers, progress=test.progress, description="Surrogates")
+    return taus
+
+
+def _why_no_trend(name: str, found: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> str:
+    if (values == values[:, :1]).all():
+        return "the series is constant"
+    if (np.nanmax(residuals, axis=-1) == np.nanmin(residuals, axis=-1)).all():
+        return "the series has no noise: detrending leaves constant residuals"
+    if np.isfinite(found).sum() < FEWEST_VALUES:
+        return f"{name} is undefined in nearly every window, {_where_undefined(name)}"
+    return f"{name} is constant, so it has no trend"
+
+
+def _where_undefined(name: str) -> str:
+    return "as where the mean is zero" if name == "cv" else "as where the values are constant"

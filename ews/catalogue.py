@@ -1,0 +1,129 @@
+"""The indicators of one series: what each computes, and which way it moves before a transition."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+from tipwatch.ews import rolling, spectra
+
+Function: TypeAlias = Callable[[np.ndarray], float]
+Choice: TypeAlias = str | Function | Iterable[str | Function] | Mapping[str, str | Function]
+
+DEFAULT_INDICATORS = ("variance", "ac1", "skew", "kurtosis")
+RISES, FALLS, EITHER = 1, -1, 0
+
+
+@dataclass
+class Windows:
+    """A batch of series, raw and detrended, with time on the last axis, and the windows that slide along them."""
+
+    raw: np.ndarray
+    residuals: np.ndarray
+    size: int
+    stride: int
+    expanding: bool
+    _moments: np.ndarray | None = field(default=None, init=False)
+
+    @property
+    def kept(self) -> slice:
+        """Every `stride`-th window. The last is always among them."""
+        return slice((self.raw.shape[-1] - self.size) % self.stride, None, self.stride)
+
+    def slices(self) -> list[slice]:
+        """The points of each kept window."""
+        starts = range(self.raw.shape[-1] - self.size + 1)[self.kept]
+        return [slice(0 if self.expanding else start, start + self.size) for start in starts]
+
+    def moment(self, which: int) -> np.ndarray:
+        """The residuals' mean (0), variance (1), skew (2) or kurtosis (3)."""
+        if self._moments is None:
+            self._moments = rolling.moments(self.residuals, self.size, self.expanding)
+        return self._moments[which][:, self.kept]
+
+    def constant(self) -> np.ndarray | None:
+        """Which windows hold one raw value throughout, or None if no value repeats."""
+        moved = np.diff(self.raw) != 0
+        if moved.all():
+            return None
+        moves = np.cumsum(np.insert(moved, 0, False, axis=-1), axis=-1)
+        before = 0 if self.expanding else moves[..., : moves.shape[-1] - self.size + 1]
+        return (moves[..., self.size - 1 :] == before)[..., self.kept]
+
+
+@dataclass(frozen=True)
+class Indicator:
+    """`compute` gives (series, window) values. `when_constant` replaces them where the raw data never move."""
+
+    compute: Callable[[Windows], np.ndarray]
+    direction: int = RISES
+    unitless: bool = True
+    when_constant: float | None = np.nan
+    least_window: int = 4
+
+
+def _autocorrelation(windows: Windows, lag: int = 1) -> np.ndarray:
+    earlier, later = (np.ascontiguousarray(part) for part in (windows.residuals[:, :-lag], windows.residuals[:, lag:]))
+    first, second, both = rolling.scatter(earlier, later, windows.size - lag, windows.expanding)[..., windows.kept]
+    return both / (np.sqrt(first) * np.sqrt(second))
+
+
+def _variation(windows: Windows) -> np.ndarray:
+    raw_mean = rolling.moments(windows.raw, windows.size, windows.expanding)[0][:, windows.kept]
+    return np.sqrt(windows.moment(1)) / raw_mean
+
+
+def _by_row(compute: Callable[[np.ndarray, int, bool], np.ndarray]) -> Callable[[Windows], np.ndarray]:
+    return lambda w: np.array([compute(row, w.size, w.expanding)[w.kept] for row in w.residuals])
+
+
+def _apply(function: Function, windows: Windows) -> np.ndarray:
+    # Copies, because a function that sorts its argument in place would spoil the overlapping windows.
+    values = [[function(row[part].copy()) for part in windows.slices()] for row in windows.residuals]
+    if np.ndim(values[0][0]) or values[0][0] is None:
+        raise InputError("An indicator function must return one number for a window's residuals.")
+    return np.array(values, dtype=float)
+
+
+CATALOGUE = {
+    "variance": Indicator(lambda w: w.moment(1), unitless=False, when_constant=0.0),
+    "sd": Indicator(lambda w: np.sqrt(w.moment(1)), unitless=False, when_constant=0.0),
+    "cv": Indicator(_variation, unitless=False, when_constant=0.0),
+    "ac1": Indicator(_autocorrelation),
+    "skew": Indicator(lambda w: w.moment(2), direction=EITHER),
+    "kurtosis": Indicator(lambda w: w.moment(3)),
+    "return_rate": Indicator(lambda w: 1 - _autocorrelation(w), direction=FALLS),
+    "reddening": Indicator(_by_row(lambda *a: spectra.reddening(spectra.welch(*a))), unitless=False, least_window=10),
+    "smax": Indicator(
+        _by_row(lambda *a: spectra.welch(*a).max(axis=1)), unitless=False, when_constant=0.0, least_window=10
+    ),
+    "dfa": Indicator(_by_row(spectra.dfa), least_window=16),
+}
+
+
+def choose(asked: Choice, catalogue: Mapping[str, Indicator] = CATALOGUE) -> dict[str, Indicator]:
+    """The indicators that a user named or wrote, by name."""
+    named: Iterable[tuple[str, Any]]
+    if isinstance(asked, Mapping):
+        named = asked.items()
+    else:
+        items = [asked] if isinstance(asked, str) or callable(asked) else asked
+        named = [(getattr(item, "__name__", "custom") if callable(item) else item, item) for item in items]
+    chosen: dict[str, Indicator] = {}
+    for name, item in named:
+        if name in chosen:
+            raise InputError(f"Two indicators are called {name!r}; drop one, or name them in a dict.")
+        if callable(item):
+            chosen[name] = Indicator(partial(_apply, item), direction=EITHER, unitless=False, when_constant=None)
+        elif "ac1" in catalogue and (lag := re.fullmatch(r"ac([1-9]\d*)", str(item))):
+            chosen[name] = Indicator(partial(_autocorrelation, lag=int(lag[1])), least_window=int(lag[1]) + 3)
+        else:
+            chosen[name] = catalogue[checks.choice("indicator", item, catalogue)]
+    if not chosen:
+        raise InputError(f"No indicator was asked for; choose from {', '.join(catalogue)}.")
+    return chosen

@@ -1,0 +1,155 @@
+"""Reading an index as time: its kind, its direction, and a moment on it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+
+DIRECTIONS = ("forward", "backward")
+BACKWARD_WORDS = {
+    "bp",
+    "ybp",
+    "yrbp",
+    "calbp",
+    "kybp",
+    "b2k",
+    "ka",
+    "kyr",
+    "kya",
+    "ma",
+    "mya",
+    "ago",
+    "before",
+    "bc",
+    "bce",
+}
+EITHER_WORDS = {"age", "depth"}
+COUNTING_NAMES = {"step", "round", "generation", "period", "tick", "doy", "timestamp", "day", "week", "month"}
+LATEST_YEAR = 2200
+
+
+def time_index(index: pd.Index) -> pd.Index:
+    """The index as numbers, dates or durations."""
+    if isinstance(index, pd.MultiIndex):
+        raise InputError(
+            f"The index has several levels ({', '.join(map(str, index.names))}), so this is not one series; "
+            "select one, or use ews.analyze_many or ews.analyze_together."
+        )
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if index.dtype.kind not in "iufMm":
+        plain = pd.Index(index.tolist(), name=index.name)
+        try:
+            index = plain if plain.dtype.kind in "iufMm" else pd.to_datetime(plain, format="ISO8601")
+        except (ValueError, TypeError):
+            raise InputError(
+                f"The index holds labels such as {index[0]!r}, not times; index by numbers or dates."
+            ) from None
+    if index.hasnans or (index.dtype.kind == "f" and not np.isfinite(index).all()):
+        raise InputError("Some values have no time; give them one, or drop them.")
+    return index
+
+
+def counts_backward(index: pd.Index, direction: str | None, notes: list[str]) -> bool:
+    """Whether larger numbers are earlier, as in years before present."""
+    if direction is not None:
+        backward = checks.choice("direction", direction, DIRECTIONS) == "backward"
+        if backward and index.dtype.kind == "M":
+            raise InputError("Dates cannot count backward; leave the direction out.")
+    elif index.dtype.kind not in "iuf":
+        backward = False
+    else:
+        name = str(index.name).lower()
+        words = set(re.findall(r"[a-z0-9]+", name))
+        descends = len(index) > 1 and index.is_monotonic_decreasing
+        if words & EITHER_WORDS and not words & BACKWARD_WORDS and not descends:
+            raise InputError(
+                f"{index.name!r} may count toward the past or toward the present; give the direction: "
+                "'backward' if larger numbers are earlier, else 'forward'."
+            )
+        calendar = name in COUNTING_NAMES or (name in ("year", "yr") and index.max() <= LATEST_YEAR)
+        backward = bool(words & BACKWARD_WORDS) or (descends and not calendar)
+    if backward:
+        notes.append(
+            f"Time was read as descending, like years before present: {index.max()} is the earliest and "
+            f"{index.min()} the latest. If it is the other way round, give the direction 'forward'."
+        )
+    return backward
+
+
+def moment_on(index: pd.Index, moment: Any) -> Any:
+    """A user's number, date or text as a value that compares with the index."""
+    kind = index.dtype.kind
+    try:
+        if kind in "iuf":
+            return checks.number("transition", float(moment) if isinstance(moment, str) else moment)
+        if isinstance(moment, int | float | np.integer | np.floating) and not isinstance(moment, np.timedelta64):
+            raise ValueError
+        if kind == "m":
+            return pd.Timedelta(moment)
+        date = pd.to_datetime(moment.start_time if isinstance(moment, pd.Period) else moment, format="ISO8601")
+        if pd.isna(date):
+            raise ValueError
+        return date.tz_convert(index.tz) if date.tz else date.tz_localize(index.tz)
+    except (ValueError, TypeError):
+        wanted = {"M": "a date such as 2019-07-20", "m": "a duration such as '90min'"}.get(kind, "a number")
+        raise InputError(
+            f"The transition {moment!r} is not a time of this series, which has times like {index[0]}; give {wanted}."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Turns times into numbers that grow toward the present, and back. Calendar months and days are even steps."""
+
+    origin: Any
+    unit: str
+    name: Any
+
+    @classmethod
+    def fitting(cls, index: pd.Index, backward: bool) -> Self:
+        """The clock for an index that is in order of time."""
+        unit = "backward" if backward else "number"
+        if isinstance(index, pd.DatetimeIndex):
+            wall = index.tz_localize(None)
+            if len(index) > 1 and (wall - wall.normalize()).nunique() == 1:
+                same_day = wall.day.nunique() == 1
+                unit = "month_end" if wall.is_month_end.all() else "month" if same_day else "day"
+            else:
+                unit = "second"
+        elif isinstance(index, pd.TimedeltaIndex):
+            unit = "second"
+        return cls(index[0], unit, index.name)
+
+    def numbers(self, index: pd.Index) -> np.ndarray:
+        """How long after the origin each time is."""
+        if self.unit.startswith("month"):
+            elapsed = (index.year - self.origin.year) * 12 + index.month - self.origin.month
+        elif self.unit == "day":
+            elapsed = (index.tz_localize(None) - self.origin.tz_localize(None)).days
+        elif self.unit == "second":
+            elapsed = (index - self.origin) / pd.Timedelta(seconds=1)
+        else:
+            elapsed = self.origin - index.to_numpy() if self.unit == "backward" else index.to_numpy() - self.origin
+        return np.asarray(elapsed, dtype=float)
+
+    def times(self, numbers: np.ndarray) -> pd.Index:
+        """The inverse of `numbers`."""
+        if self.unit.startswith("month"):
+            end = pd.offsets.MonthEnd(0) if self.unit == "month_end" else pd.Timedelta(0)
+            times = [self.origin + pd.DateOffset(months=round(number)) + end for number in numbers]
+        elif self.unit == "day":
+            wall = self.origin.tz_localize(None) + pd.to_timedelta(numbers, unit="D").round("s")
+            times = wall.tz_localize(self.origin.tz, ambiguous=False, nonexistent="shift_forward")
+        elif self.unit == "second":
+            times = self.origin + pd.to_timedelta(numbers, unit="s")
+        else:
+            if isinstance(self.origin, int | np.integer) and (numbers == numbers.round()).all():
+                numbers = numbers.astype(np.int64)
+            times = self.origin - numbers if self.unit == "backward" else self.origin + numbers
+        return pd.Index(times, name=self.name)

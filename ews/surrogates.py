@@ -1,0 +1,94 @@
+"""Surrogates: series with the data's trend, noise, gaps and quirks, in which the noise never changes its character."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tipwatch.core.errors import InputError
+from tipwatch.ews.noise import Autoregression, RandomPhases, UnevenAutoregression
+from tipwatch.ews.smoothing import Detrender, polynomial_trend
+from tipwatch.ews.timeline import Timeline
+
+NULLS = ("ar", "fourier")
+MOST_GAPS_FOR_FOURIER = 0.05
+FEWEST_FREE_POINTS = 15
+TREND_DEGREE = 4
+
+
+@dataclass(frozen=True)
+class Surrogates:
+    """Whatever was done to the data on its way to the grid is done to these too, so it cannot pass for a signal."""
+
+    timeline: Timeline
+    trend: np.ndarray  # (variable, observation)
+    noise: Autoregression | UnevenAutoregression | RandomPhases
+    stuck: np.ndarray  # (variable, observation): constant stretches, which surrogates share
+    quantum: float  # the spacing of discrete data, such as counts; 0 for continuous data
+
+    @classmethod
+    def fitted(cls, timeline: Timeline, detrender: Detrender, null: str, stuck: np.ndarray) -> Self:
+        """Fit the null model to the observations."""
+        grid = np.arange(len(timeline.index))
+        trend = np.array([np.interp(timeline.at, grid, row) for row in _trend(timeline.values(), detrender)])
+        scatter = timeline.observed - trend
+        scatter[stuck] = np.nan
+        if null == "fourier" and not (timeline.on_grid and timeline.filled.mean() <= MOST_GAPS_FOR_FOURIER):
+            raise InputError("Fourier surrogates need evenly spaced times with few gaps; use the null 'ar'.")
+        noise: Autoregression | UnevenAutoregression | RandomPhases
+        if timeline.on_grid:
+            on_grid = np.full((len(scatter), len(grid)), np.nan)
+            on_grid[:, timeline.at.astype(int)] = scatter
+            on_grid[np.isnan(on_grid).all(axis=1)] = 0.0
+            noise = (RandomPhases if null == "fourier" else Autoregression).fitted(on_grid)
+        else:
+            scatter[np.isnan(scatter).all(axis=1)] = 0.0
+            noise = UnevenAutoregression.fitted(scatter, timeline.at)
+        return cls(timeline, trend, noise, stuck, _quantum(timeline.observed))
+
+    def draw(self, seed: int, part: slice) -> np.ndarray:
+        """Surrogates `part` on the grid, as (surrogate, variable, time). Each has its own random stream."""
+        noise = self.noise.draw(seed, part)
+        if self.timeline.on_grid and noise.shape[-1] > len(self.timeline.at):
+            noise = noise[..., self.timeline.at.astype(int)]
+        observed = self.trend + noise
+        if self.quantum:
+            lowest = np.nanmin(self.timeline.observed)
+            observed = lowest + self.quantum * np.round((observed - lowest) / self.quantum)
+        np.copyto(observed, self.timeline.observed, where=self.stuck)
+        return self.timeline.resample(observed)
+
+
+def stuck_stretches(observed: np.ndarray, window: int) -> np.ndarray:
+    """Runs of one value that fill a window, or that are far too long for chance, given how often values repeat."""
+    stuck = np.zeros(observed.shape, bool)
+    for marks, row in zip(stuck, observed, strict=True):
+        seen = ~np.isnan(row)
+        n, starts = seen.sum(), np.flatnonzero(np.diff(row[seen], prepend=np.nan) != 0)
+        if len(starts) < n:
+            lengths = np.diff(starts, append=n)
+            repeat_chance_elsewhere = (n - len(starts) - lengths + 2) / (n - lengths + 2)
+            unlikely = len(starts) * repeat_chance_elsewhere ** (lengths - 1) < 0.001
+            marks[seen] = np.repeat((lengths >= max(window, 10)) | (unlikely & (lengths > 2)), lengths)
+    return stuck
+
+
+def _trend(values: np.ndarray, detrender: Detrender) -> np.ndarray:
+    if detrender.method == "none":
+        return np.broadcast_to(values.mean(axis=1, keepdims=True), values.shape)
+    if detrender.method == "linear" and not detrender.causal:
+        return values - detrender.residuals(values)
+    # A smoother misses a steep or curved trend at the ends, and what it misses looks like rising variance. Taking
+    # out a polynomial first gives the surrogates that steepness, so that the detrender misses theirs too.
+    if detrender.method in ("difference", "linear") or detrender.causal:
+        detrender = replace(detrender, method="gaussian", bandwidth=max(detrender.bandwidth, 10), causal=False)
+    centred = values - values.mean(axis=1, keepdims=True)
+    return values - detrender.residuals(centred - polynomial_trend(centred, TREND_DEGREE))
+
+
+def _quantum(observed: np.ndarray) -> float:
+    levels = np.unique(observed[~np.isnan(observed)])
+    if not 1 < len(levels) <= observed.size / 2:
+        return 0.0
+    steps = np.diff(levels) / np.diff(levels).min()
+    return float(np.diff(levels).min()) if np.abs(steps - steps.round()).max() < 1e-3 else 0.0

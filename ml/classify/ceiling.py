@@ -1,0 +1,84 @@
+"""Continuing states to their end: soft labels for training, and the scores that no predictor can beat."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tipwatch import abm
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+from tipwatch.ml.classify.windows import Windows
+
+MOST_BY_DEFAULT = 64
+
+
+class Futures(NamedTuple):
+    """For each run, how many continuations of its window's last state finished, and how many of those collapsed."""
+
+    collapses: np.ndarray
+    finished: np.ndarray
+
+    def where(self, keep: np.ndarray) -> "Futures":
+        return Futures(self.collapses[keep], self.finished[keep])
+
+
+def affordable(windows: Windows, continuations: int | None, *, updates: float, fewest: int) -> int:
+    """`continuations`, or for None the most that take about `updates` updates in all, but no fewer than `fewest`."""
+    if continuations is not None:
+        return checks.whole("continuations", continuations, low=0)
+    if windows.runs is None or not windows.replayable or "steps" not in windows.runs:
+        return 0
+    remaining = np.maximum(windows.runs["steps"].values - windows.runs["step"].values[-1], 0).sum(dtype=float)
+    return int(np.clip(updates / max(remaining, 1), fewest, MOST_BY_DEFAULT)) // 2 * 2
+
+
+def continue_windows(
+    windows: Windows, *, continuations: int, seed: int, workers: int | None, progress: bool
+) -> Futures:
+    """Play each state on, with fresh random numbers."""
+    if windows.runs is None:
+        raise InputError("Counts alone cannot be continued; give an ensemble's Dataset, or leave continuations unset.")
+    ends = abm.continue_runs(windows.runs, continuations=continuations, rng=seed, workers=workers, progress=progress)
+    finished = ends["finished"].transpose("run", "continuation").values
+    collapsed = ends["collapsed"].transpose("run", "continuation").values
+    return Futures((collapsed & finished).sum(axis=1), finished.sum(axis=1))
+
+
+def best_scores(futures: Futures) -> dict[str, np.ndarray]:
+    """For each run, estimates of the best expected scores, which are max(q, 1 − q) and q(1 − q) for its true risk q.
+
+    `accuracy_plug_in` answers with the majority of the continuations and is scored on the same ones, so it is too
+    high. `accuracy_split` chooses on half of them and is scored on the other half, averaged over all such splits, so
+    it is too low. `accuracy` is the mean of the plug-in and the leave-one-out scores, whose biases of order 1/B cancel.
+    """
+    from scipy.stats import hypergeom
+
+    (hits, size), of_run = np.unique(np.stack(futures), axis=1, return_inverse=True)
+    risk = hits / size
+    plug_in = np.maximum(risk, 1 - risk)
+    leave_one_out = risk * _warns(hits - 1, size - 1) + (1 - risk) * (1 - _warns(hits, size - 1))
+
+    half, seen = size // 2, np.arange(size.max() // 2 + 1)[:, None]
+    risk_in_rest, warns = (hits - seen) / (size - half), _warns(seen, half)
+    split = (hypergeom.pmf(seen, size, hits, half) * (warns * risk_in_rest + (1 - warns) * (1 - risk_in_rest))).sum(0)
+    scores = {
+        "accuracy": (plug_in + leave_one_out) / 2,
+        "accuracy_split": split,
+        "accuracy_plug_in": plug_in,
+        "brier": risk * (1 - risk) * size / (size - 1),
+    }
+    return {name: values[of_run.ravel()] for name, values in scores.items()}
+
+
+def expected_scores(probability: np.ndarray, futures: Futures) -> dict[str, np.ndarray]:
+    """A predictor's scores averaged over each run's continuations, which removes most of the luck of one outcome."""
+    risk = futures.collapses / futures.finished
+    return {
+        "accuracy": np.where(probability > 0.5, risk, 1 - risk),
+        "brier": risk * (1 - probability) ** 2 + (1 - risk) * probability**2,
+    }
+
+
+def _warns(collapses: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """1 where most continuations collapsed, and the toss of a coin at a tie."""
+    return np.heaviside(2 * collapses - size, 0.5)

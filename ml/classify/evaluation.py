@@ -1,0 +1,192 @@
+"""Scoring classifiers on fresh runs, beside the simple baselines and the ceiling."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tipwatch.core import seeds
+from tipwatch.core.errors import InputError
+from tipwatch.ml.classify import ceiling, provenance, scores
+from tipwatch.ml.classify.baselines import predict_baselines
+from tipwatch.ml.classify.classifier import Classifier, with_outcomes
+from tipwatch.ml.classify.windows import Windows, as_windows
+
+OUTCOMES = ["recovery", "collapse"]
+REFERENCES = ("logistic", "majority", "ceiling")
+# Updates spent on the ceiling by default: some seconds.
+CEILING_UPDATES = 2e9
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """The result of `evaluate`. In each table, `among` is "all" runs or those "undecided" at the window's end.
+
+    Attributes:
+        scores: `value` and its 95% interval `low`, `high`, by (among, predictor, metric). An undefined score is NaN.
+        confusion: Runs by (among, predictor, actual outcome), with a column for each predicted outcome.
+        calibration: By (among, predictor), for each tenth of the predicted risk, the share that did collapse.
+        predictions: Each run's outcome and each predictor's probability of collapse.
+        continuations: How often each state was played on for the ceiling; 0 if there is no ceiling.
+        unfinished: How many runs had no outcome and were left out.
+    """
+
+    scores: pd.DataFrame
+    confusion: pd.DataFrame
+    calibration: pd.DataFrame
+    predictions: pd.DataFrame
+    continuations: int
+    unfinished: int
+
+    def table(self, among: str = "all") -> pd.DataFrame:
+        """The values alone, with a row for each predictor and a column for each metric."""
+        return self.scores.loc[among, "value"].unstack(sort=False)
+
+    def summary(self, among: str = "all", *, metrics: Sequence[str] = ("accuracy", "roc_auc", "brier")) -> pd.DataFrame:
+        """Some metrics as text, each with its interval."""
+        rows = self.scores.loc[among].dropna()
+        text = [f"{value:.3f} ({low:.3f} to {high:.3f})" for value, low, high in rows.to_numpy()]
+        table = pd.Series(text, rows.index, object).unstack(sort=False)
+        return table.reindex(columns=list(metrics)).dropna(how="all").fillna("–")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the single predictions, as plain records."""
+        tables = {name: getattr(self, name).reset_index() for name in ("scores", "confusion", "calibration")}
+        sizes = {"runs": len(self.predictions), "undecided": int(self.predictions["undecided"].sum())}
+        sizes |= {"unfinished": self.unfinished, "continuations": self.continuations}
+        return sizes | {name: table.to_dict("records") for name, table in tables.items()}
+
+    def __repr__(self) -> str:
+        undecided = self.predictions["undecided"]
+        parts = [f"All {len(undecided):,} runs", self.summary().rename_axis(index=None, columns=None).to_string()]
+        if 0 < undecided.sum() < len(undecided):
+            table = self.summary("undecided").rename_axis(index=None, columns=None)
+            parts += [f"\nThe {undecided.sum():,} still undecided at the window's end", table.to_string()]
+        return "\n".join(parts)
+
+
+def evaluate(
+    classifier: Classifier | Sequence[Classifier] | Mapping[str, Classifier],
+    runs: Any,
+    *,
+    collapsed: Any = None,
+    continuations: int | None = None,
+    rng: seeds.Rng = 0,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Evaluation:
+    """Score a classifier, or a list or dict of several, on runs that it was not trained on.
+
+    The metrics are accuracy, `roc_auc`, `brier`, and precision, recall and F1 for each outcome (as in `f1_collapse`).
+    Beside the classifiers stand `majority`, which always gives the commoner training outcome, `logistic`, a
+    regression on the window's last counts, and, for an ensemble, `ceiling`, the best scores that the full state at the
+    window's end allows. `accuracy_over_logistic` is a paired difference. `accuracy_gap` and `brier_gap` are how far
+    a predictor falls short of the ceiling, with both scored on the continuations.
+
+    Args:
+        classifier: Fitted on one window length. The baselines are those fitted with the first.
+        runs: In any form that `Classifier.fit` takes.
+        collapsed: The outcomes, if `runs` does not carry them.
+        continuations: How often each state is played on for the ceiling. None means up to 64, fewer for long runs;
+            0 leaves the ceiling out.
+        rng: The seed of the continuations.
+        workers: Cores for the continuations; all by default.
+        progress: Show a bar during long work.
+    """
+    classifiers = _by_name(classifier)
+    first = next(iter(classifiers.values()))
+    # A table has to go on past the window to show how its runs end.
+    whole_runs = not isinstance(runs, xr.Dataset | xr.DataArray | np.ndarray)
+    everything = as_windows(runs, collapsed=collapsed, window=first.window, trim=whole_runs)
+    windows = with_outcomes(everything)
+    for each in classifiers.values():
+        provenance.check_unseen(each.trained_on_, windows)
+        provenance.check_alike(each.trained_on_, windows)
+    futures, continuations = _continue(windows, continuations, rng, workers, progress)
+    learned = {name: each.predict_windows(windows) for name, each in classifiers.items()}
+
+    rows, confusion, calibration = {}, {}, {}
+    for among, chosen in {"all": np.ones(len(windows.outcome), bool), "undecided": windows.undecided}.items():
+        predictors = learned | predict_baselines(first.baselines_, windows, among=among)
+        predictors = {name: probability[chosen] for name, probability in predictors.items()}
+        actual = windows.outcome[chosen] == 1
+        for name, metric, score in _score(actual, predictors, futures and futures.where(chosen)):
+            rows[among, name, metric] = score
+        for name, probability in predictors.items():
+            confusion[among, name] = pd.DataFrame(scores.confusion(actual, probability), OUTCOMES, OUTCOMES)
+            calibration[among, name] = scores.calibration(actual, probability)
+    predictions = {"collapsed": windows.outcome == 1, "undecided": windows.undecided, **learned}
+    predictions |= predict_baselines(first.baselines_, windows, among="all")
+    if futures:
+        predictions["ceiling"] = futures.collapses / futures.finished
+    return Evaluation(
+        _in_given_order(rows),
+        pd.concat(confusion, names=["among", "predictor", "actual"]).add_prefix("predicted_"),
+        pd.concat(calibration, names=["among", "predictor", "bin"]),
+        pd.DataFrame(predictions, pd.Index(windows.names, name="run")),
+        continuations,
+        len(everything.outcome) - len(windows.outcome),
+    )
+
+
+def _in_given_order(rows: dict[tuple[str, str, str], scores.Score]) -> pd.DataFrame:
+    """An index that counts as sorted in the order of first mention, so that `.loc` is quick and silent."""
+    codes, levels = zip(*(pd.factorize(pd.Index(labels)) for labels in zip(*rows, strict=True)), strict=True)
+    index = pd.MultiIndex(levels, codes, names=["among", "predictor", "metric"])
+    return pd.DataFrame(rows.values(), index).iloc[np.lexsort(codes[::-1])]
+
+
+def _by_name(given: Any) -> dict[str, Classifier]:
+    listed = list(given.values() if isinstance(given, Mapping) else given if isinstance(given, Sequence) else [given])
+    if not listed or not all(isinstance(each, Classifier) for each in listed):
+        raise InputError("evaluate takes a fitted ml.Classifier first, or a list or dict of them, and then the runs.")
+    names = list(given) if isinstance(given, Mapping) else [each.name for each in listed]
+    name, count = Counter([*names, *REFERENCES, "collapsed", "undecided"]).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"The name {name!r} is taken; give the classifiers as a dict with names of their own.")
+    if len({each.window for each in listed}) > 1:
+        raise InputError("These classifiers read windows of different lengths; evaluate them one at a time.")
+    return dict(zip(names, listed, strict=True))
+
+
+def _continue(
+    windows: Windows, asked: int | None, rng: seeds.Rng, workers: int | None, progress: bool
+) -> tuple[ceiling.Futures | None, int]:
+    count = ceiling.affordable(windows, asked, updates=CEILING_UPDATES, fewest=8)
+    if count == 0:
+        return None, 0
+    if count == 1:
+        raise InputError("continuations is 1; give at least 2, or 0 to leave the ceiling out.")
+    seed = seeds.child_seed(seeds.seed_from(rng), 4)
+    try:
+        futures = ceiling.continue_windows(windows, continuations=count, seed=seed, workers=workers, progress=progress)
+        if futures.finished.min() < 2:
+            raise InputError("Some states hardly ever freeze within the step limit; simulate with a higher max_steps.")
+    except InputError as error:
+        if asked is not None:
+            raise
+        warnings.warn(f"There is no ceiling. {error}", stacklevel=3)
+        return None, 0
+    return futures, count
+
+
+def _score(
+    actual: np.ndarray, predictors: dict[str, np.ndarray], futures: ceiling.Futures | None
+) -> Iterator[tuple[str, str, scores.Score]]:
+    best = ceiling.best_scores(futures) if futures and len(actual) else None
+    right = {name: ((probability > 0.5) == actual).astype(float) for name, probability in predictors.items()}
+    for name, probability in predictors.items():
+        for metric, score in scores.all_scores(actual, probability).items():
+            yield name, metric, score
+        yield name, "accuracy_over_logistic", scores.mean(right[name] - right["logistic"], low=-1)
+        if futures and best:
+            expected = ceiling.expected_scores(probability, futures)
+            yield name, "accuracy_gap", scores.mean(best["accuracy"] - expected["accuracy"], low=-1)
+            yield name, "brier_gap", scores.mean(expected["brier"] - best["brier"], low=-1)
+    for metric, values in (best or {}).items():
+        yield "ceiling", metric, scores.mean(values)

@@ -1,9 +1,16 @@
 from . import networks as networks
 from . import populations as populations
 from . import public_goods as public_goods
+from .invasion.agents import Player as Player
+from .invasion.agents import Strategy as Strategy
 from .invasion.ensemble import simulate_invasions as simulate_invasions
+from .invasion.game import Drift as Drift
 from .invasion.game import Game as Game
+from .invasion.game import Schedule as Schedule
 from .invasion.model import InvasionModel as InvasionModel
+from .invasion.risk import continue_runs as continue_runs
+from .invasion.risk import vulnerability as vulnerability
+from .invasion.risk import window_states as window_states
 from .networks import BarabasiAlbert as BarabasiAlbert
 from .networks import Goh as Goh
 from .networks import Lattice as Lattice
@@ -13,4 +20,9 @@ from .networks import largest_component as largest_component
 from .populations import simulate_populations as simulate_populations
 from .public_goods.ensemble import simulate_public_goods as simulate_public_goods
 from .public_goods.model import PublicGoodsModel as PublicGoodsModel
+from .summaries import summarize as summarize
 from .sweeps.sweep import sweep as sweep
+from .theory.exact import exact_invasion as exact_invasion
+from .theory.weak_selection import critical_ratio as critical_ratio
+from .theory.weak_selection import neutral_probability as neutral_probability
+from .theory.weak_selection import structure_coefficient as structure_coefficient

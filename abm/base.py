@@ -2,7 +2,7 @@
 
 import traceback
 import weakref
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import mesa
@@ -32,6 +32,7 @@ class SeededModel(mesa.Model):
         self.replicate = checks.whole("replicate", replicate, low=0)
         # `self.rng` and `self.random` are for subclasses: drawing from them leaves the compiled rule's stream alone.
         super().__init__(rng=child_seed(self.entropy, MESA_STREAM, self.replicate))
+        self._ended = False
         self._in_batch = any(
             frame.f_globals.get("__name__") == "mesa.batchrunner" for frame, _ in traceback.walk_stack(None)
         )
@@ -53,12 +54,14 @@ class SeededModel(mesa.Model):
         return False
 
     def _update_running(self) -> None:
-        self.running = self._in_batch or not self._has_ended()
+        """Stop on ending and go on when revived, but leave alone a stop that a subclass asked for."""
+        ended = self._has_ended() and not self._in_batch
+        if ended != self._ended:
+            self._ended, self.running = ended, not ended
 
     def _place(self, graph: Any, agents: Iterable[mesa.Agent]) -> None:
         """Put one agent on each node of a graph that nothing else uses."""
         self.grid = NetworkGrid(graph)
-        node: Hashable
         for node, agent in zip(graph, agents, strict=True):
             self.grid.place_agent(agent, node)
 

@@ -11,7 +11,7 @@ from joblib import cpu_count
 from tipwatch.core import checks
 from tipwatch.core.progress import progress_bar
 
-CHUNK_SECONDS = 0.02
+CHUNK_SECONDS = 0.05
 
 
 def count_workers(workers: int | None) -> int:
@@ -26,12 +26,13 @@ def in_chunks(
     workers: int | None,
     progress: bool,
     description: str,
+    first: int = 1,
     largest: int = 2**16,
 ) -> None:
     """Call `work(start, stop, halt)` on threads until items 0 … total-1 are done.
 
-    Chunks grow until one takes about CHUNK_SECONDS, up to `largest` items, so results must not depend on their
-    bounds. `halt[0]` turns true on Ctrl-C or an error: a kernel whose single item can be long should watch it.
+    Chunks grow from `first` to `largest` items until one takes about CHUNK_SECONDS, so results must not depend on
+    their bounds. `halt[0]` turns true on Ctrl-C or an error: a kernel whose single item can be long should watch it.
     """
     threads = max(1, min(count_workers(workers), total))
     halt = np.zeros(1, np.bool_)
@@ -40,18 +41,19 @@ def in_chunks(
 
     def keep_working() -> None:
         nonlocal taken, finished
-        size = 1
+        size = max(1, first)
         while not halt[0]:
             with lock:
                 # Shrinking the last chunks lets all threads finish together.
                 start = taken
-                stop = taken = min(total, start + min(size, largest, 1 + (total - start) // threads))
+                share = max(1 + (total - start) // threads, min(first, total // threads))
+                stop = taken = min(total, start + min(size, largest, share))
             if start == stop:
                 return
             began = time.perf_counter()
             work(start, stop, halt)
-            if time.perf_counter() - began < CHUNK_SECONDS:
-                size *= 4
+            speedup = CHUNK_SECONDS / (time.perf_counter() - began + 1e-9)
+            size = max(1, int((stop - start) * min(8, speedup)))
             with lock:
                 finished += stop - start
 

@@ -71,6 +71,14 @@ def write_csv(table: "pd.DataFrame", path: str | Path, *, overwrite: bool = Fals
         partial.write_text(csv_text(table), encoding="utf-8")
 
 
+def undo_defusing(value: Any) -> Any:
+    """A cell of `csv_text` as it was before."""
+    return value.removeprefix("'") if _looks_like_formula(value) else value
+
+
 def _defuse(value: Any) -> Any:
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+    return f"'{value}" if _looks_like_formula(value) else value
+
+
+def _looks_like_formula(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip("' \t\r\n").startswith(("=", "+", "-", "@"))

@@ -1,7 +1,7 @@
 """Networks: recipes for random graphs, and the arrays that the compiled rules play on."""
 
 from tipwatch.abm.networks.recipes import RECIPES, BarabasiAlbert, Goh, Lattice, RandomNetwork, Recipe, SmallWorld
-from tipwatch.abm.networks.sources import GivenGraph, Network, as_source, largest_component, network_of
+from tipwatch.abm.networks.sources import GivenGraph, Network, as_source, largest_component, network_of, one_graph
 from tipwatch.abm.networks.structure import Adjacency, Source
 
 __all__ = [
@@ -19,4 +19,5 @@ __all__ = [
     "as_source",
     "largest_component",
     "network_of",
+    "one_graph",
 ]

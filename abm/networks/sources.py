@@ -1,7 +1,9 @@
 """From a user's `network` argument, or a saved result, to the graphs that runs play on."""
 
 import ast
+import inspect
 import json
+import traceback
 import warnings
 from collections.abc import Hashable, Sequence
 from itertools import chain
@@ -70,6 +72,14 @@ def as_source(network: Network, *, connected: bool = True) -> Source:
         )
     if connected and not getattr(source, "connected", True):
         raise InputError(f"{source} gives disconnected graphs, on which a run might never freeze; set connected=True.")
+    return source
+
+
+def one_graph(network: Network) -> Source:
+    """As `as_source`, for questions about one particular graph."""
+    source = as_source(network)
+    if source.varies:
+        raise InputError(f"{source} stands for many graphs; give one graph, such as the recipe's .build(1).")
     return source
 
 
@@ -153,4 +163,10 @@ def _warn_of_unused(graph: "nx.Graph", rows: list[Any], *, loops: int, distinct:
     if any(weight != 1 for weight in weights):
         notes.append("link weights are not used")
     if notes:
-        warnings.warn(f"In this graph, {' and '.join(notes)}.", stacklevel=5)
+        warnings.warn(f"In this graph, {' and '.join(notes)}.", stacklevel=_first_outside_frame())
+
+
+def _first_outside_frame() -> int:
+    """The stack level of the user's own call, at which a warning should point."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return next((level for level, module in enumerate(modules) if not module.startswith("tipwatch.")), 1)

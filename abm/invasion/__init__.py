@@ -1,0 +1,1 @@
+"""Defectors invading cooperators on a graph."""

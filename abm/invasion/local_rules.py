@@ -1,0 +1,99 @@
+"""Death-birth, imitation and Fermi: a uniform node looks at its neighbours, and may switch.
+
+Each turn is one draw, which names the node and a lot. The node switches if the lot falls below its chance of
+switching. Two shortcuts leave that distribution as it is:
+
+- The table bounds the chance from the node's own situation, so only a lot between the bounds reads the neighbours.
+- While an invasion is small, turns outside its reach change nothing, so their number is drawn and not played.
+"""
+
+import numpy as np
+from numba import int64, uint64
+
+from tipwatch.abm.invasion.population import Population, geometric, inlined, is_frozen, neighbour, switch
+from tipwatch.abm.invasion.tables import CERTAIN, FERMI, IMITATION, Tables
+from tipwatch.abm.networks import Adjacency
+from tipwatch.core.streams import high_product, next_bits, next_uniform
+
+
+@inlined
+def play_locally(population: Population, graph: Adjacency, tables: Tables, until: int) -> None:
+    """Play until that step, or until the run freezes."""
+    status, situation, n = population.status[0], population.situation, len(population.situation)
+    table, stream, step = tables.situations[status.stage], status.stream, status.step
+    while step < until:
+        if status.reach == n:
+            step += 1
+            stream, bits = next_bits(stream)
+            node, choices = high_product(bits, uint64(n)), n
+        else:
+            if status.due == 0:
+                stream, uniform = next_uniform(stream)
+                status.due = step + geometric(uniform, status.reach / n)
+            if status.due > until:
+                step = until
+                break
+            step, status.due = status.due, 0
+            stream, bits = next_bits(stream)
+            node, choices = uint64(population.reached[high_product(bits, uint64(status.reach))]), status.reach
+        # What the choice of node leaves of the draw is uniform, and independent of the node.
+        lot = int64((bits * uint64(choices)) >> uint64(2))
+        entry = table[situation[node]]
+        if lot < entry.at_most and (lot < entry.surely or _switches(situation, graph, table, tables.rule, node, lot)):
+            switch(population, graph, node)
+            if is_frozen(population, tables.mutation):
+                break
+    status.stream, status.step = stream, step
+
+
+@inlined
+def _switches(situation: np.ndarray, graph: Adjacency, table: np.ndarray, rule: int, node: int, lot: int) -> bool:
+    own = situation[node]
+    start, stop = uint64(graph.starts[node]), uint64(graph.starts[node + uint64(1)])
+    total = table[own].fitness if rule == IMITATION else 0.0
+    rivals, slot = 0.0, start
+    if rule == FERMI:
+        total = float(int64(stop - start))
+        while slot < stop:
+            other = situation[neighbour(graph, slot)]
+            rivals += ((other ^ own) & 1) * _prevails(table[other], table[own])
+            slot += uint64(1)
+    else:
+        while slot < stop:
+            other = situation[neighbour(graph, slot)]
+            total += table[other].fitness
+            rivals += ((other ^ own) & 1) * table[other].fitness
+            slot += uint64(1)
+        if not _is_ordinary(total):
+            rivals, total = _rescaled_sums(situation, graph, table, rule, node)
+    return lot * total < rivals * CERTAIN
+
+
+@inlined
+def _is_ordinary(fitness: float) -> bool:
+    return 1e-250 < fitness < 1e250
+
+
+@inlined
+def _prevails(model: np.record, learner: np.record) -> float:
+    """Fermi's 1/(1 + exp(−β·advantage)), without the exponential where the tabulated ones serve."""
+    both = model.fitness + learner.fitness
+    return model.fitness / both if _is_ordinary(both) else 1 / (1 + np.exp(learner.log_fitness - model.log_fitness))
+
+
+@inlined
+def _rescaled_sums(
+    situation: np.ndarray, graph: Adjacency, table: np.ndarray, rule: int, node: int
+) -> tuple[float, float]:
+    """The rivals' fitness and the total, relative to the fittest competitor. If all are at 0, all count alike."""
+    own = situation[node]
+    start, stop = graph.starts[node], graph.starts[node + uint64(1)]
+    best, rivals, total = -np.inf, 0.0, 0.0
+    for slot in range(start, stop + (rule == IMITATION)):
+        best = max(best, table[situation[neighbour(graph, slot)] if slot < stop else own].log_fitness)
+    for slot in range(start, stop + (rule == IMITATION)):
+        other = situation[neighbour(graph, slot)] if slot < stop else own
+        share = 1.0 if table[other].log_fitness == best else np.exp(table[other].log_fitness - best)
+        total += share
+        rivals += ((other ^ own) & 1) * share
+    return rivals, total

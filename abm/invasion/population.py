@@ -1,0 +1,128 @@
+"""The state of one run, and the one way in which it changes: a node switches strategy.
+
+Indices are unsigned in the hot paths, which spares numba's test for negative ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, njit, uint64
+
+from tipwatch.abm.networks import Adjacency
+
+FEATURES = ("C", "D", "CC", "CD", "DD")
+
+# A call between compiled functions would otherwise count references to every array that it is handed.
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
+
+STATUS = np.dtype(
+    [
+        ("stream", "u8"),
+        ("step", "i8"),
+        ("due", "i8"),  # the next step that may change something, or 0 if that is not drawn yet
+        ("next_mutation", "i8"),  # likewise
+        ("stage", "i8"),
+        ("weighed_stage", "i8"),  # the stage whose fitness the birth-death tree holds, or -1
+        ("reach", "i8"),  # the length of `reached`, or n once every node counts as reached
+        ("D", "i8"),
+        ("CD", "i8"),
+        ("DD", "i8"),
+    ],
+    align=True,
+)
+
+# Drawing the wait for a turn among the reached nodes pays while they are fewer than one in this many.
+SPARSE = 8
+
+
+class Population(NamedTuple):
+    status: np.ndarray  # one STATUS
+    situation: np.ndarray  # by node; see tables.py. Its lowest bit says whether the node defects.
+    calm: np.ndarray  # each node's situation when all cooperate
+    reached: np.ndarray  # the nodes that have ever defected or had a defecting neighbour; no other can switch
+    is_reached: np.ndarray
+    tree: np.ndarray  # birth-death's sums; see birth_death.py
+
+
+def new_population(n: int, *, with_tree: bool) -> Population:
+    """Room for a run on n nodes. `settle` must be called next."""
+    tree = np.zeros((2 * n if with_tree else 0, 2))
+    nodes = (np.zeros(n, np.uint32) for _ in range(3))
+    return Population(np.zeros(1, STATUS), *nodes, np.zeros(n, np.bool_), tree)  # type: ignore[call-arg]
+
+
+@kernel
+def settle(population: Population, graph: Adjacency, first: np.ndarray) -> None:
+    """Move onto a graph. `clear` must be called next."""
+    for node in range(len(population.calm)):
+        population.calm[node] = first[graph.starts[node + 1] - graph.starts[node]]
+    population.status[0].reach = len(population.calm)
+
+
+@kernel
+def clear(population: Population) -> None:
+    """Make everyone cooperate, at a cost that follows the last invasion's reach."""
+    status, n = population.status[0], len(population.calm)
+    for index in range(status.reach):
+        node = uint64(index if status.reach == n else population.reached[index])
+        population.situation[node] = population.calm[node]
+        population.is_reached[node] = False
+    status.reach = status.D = status.CD = status.DD = 0
+
+
+@inlined
+def switch(population: Population, graph: Adjacency, node: int) -> None:
+    """Switch a node's strategy, and keep the counts and its neighbours' situations right."""
+    status, situation = population.status[0], population.situation
+    start, stop = uint64(graph.starts[node]), uint64(graph.starts[node + uint64(1)])
+    change = 1 - 2 * int64(situation[node] & 1)
+    defecting = int64(situation[node] - population.calm[node]) >> 1
+    situation[node] ^= 1
+    status.D += change
+    status.DD += change * defecting
+    status.CD += change * (int64(stop - start) - 2 * defecting)
+    slot = start
+    while slot < stop:
+        situation[neighbour(graph, slot)] += 2 * change
+        slot += uint64(1)
+    if status.reach < len(situation):
+        _extend_reach(population, node)
+        for other in range(start, stop):
+            _extend_reach(population, neighbour(graph, other))
+        if status.reach * SPARSE > len(situation):
+            status.reach = len(situation)
+
+
+@inlined
+def neighbour(graph: Adjacency, slot: int) -> int:
+    return uint64(np.uint32(graph.neighbours[uint64(slot)]))
+
+
+@inlined
+def _extend_reach(population: Population, node: int) -> None:
+    if not population.is_reached[node]:
+        population.is_reached[node] = True
+        population.reached[population.status[0].reach] = node
+        population.status[0].reach += 1
+
+
+@inlined
+def is_frozen(population: Population, mutation: float) -> bool:
+    defectors = population.status[0].D
+    return (defectors == 0 or defectors == len(population.situation)) and mutation == 0
+
+
+@inlined
+def write_counts(population: Population, graph: Adjacency, counts: np.ndarray) -> None:
+    """Write the five FEATURES."""
+    status = population.status[0]
+    counts[0], counts[1] = len(population.situation) - status.D, status.D
+    counts[2], counts[3], counts[4] = len(graph.neighbours) // 2 - status.CD - status.DD, status.CD, status.DD
+
+
+@inlined
+def geometric(uniform: float, chance: float) -> int:
+    """The number of steps up to and including the next one on which something of this chance happens."""
+    failures = np.log1p(-uniform) / np.log1p(-min(chance, 1.0))
+    return 1 + int(failures) if failures < 2.0**62 else 2**62

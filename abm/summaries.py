@@ -1,0 +1,24 @@
+"""One row of estimates for an ensemble of either model."""
+
+from typing import Any
+
+import xarray as xr
+
+from tipwatch.abm.invasion.ensemble import summarize_invasions
+from tipwatch.core.errors import InputError
+
+
+def summarize(runs: xr.Dataset) -> dict[str, Any]:
+    """An ensemble's main estimates, each beside the ends of its 95% interval as `NAME_low` and `NAME_high`.
+
+    Invasions give `collapse_probability`, and the mean steps `collapse_time` and `recovery_time`. Unfinished runs
+    stay out of every estimate, and the probability's interval allows them to end either way. Public goods games give
+    the share of runs that tipped, and when.
+    """
+    if isinstance(runs, xr.Dataset) and "collapsed" in runs:
+        return summarize_invasions(runs)
+    if isinstance(runs, xr.Dataset) and "tipping" in runs:
+        from tipwatch.abm.public_goods import summarize_games
+
+        return summarize_games(runs)
+    raise InputError("This is no ensemble; give a Dataset from abm.simulate_invasions or abm.simulate_public_goods.")

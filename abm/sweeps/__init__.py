@@ -1,0 +1,1 @@
+"""Parameter sweeps that survive a crash and grow to a cluster."""

@@ -1,0 +1,141 @@
+"""From a grid to its cells, with every key and value checked before any work."""
+
+import dataclasses
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from tipwatch.abm.invasion.ensemble import simulate_invasions
+from tipwatch.abm.networks import as_source
+from tipwatch.abm.public_goods.ensemble import simulate_public_goods
+from tipwatch.abm.sweeps.identity import describe, fingerprint, label
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+from tipwatch.core.seeds import child_seed
+
+MOST_CELLS = 1_000_000
+
+# The sizes at which an ensemble checks all its other arguments and does next to no work.
+TRIAL_SIZES: dict[Callable[..., Any], dict[str, int]] = {
+    simulate_invasions: {"runs": 1, "window": 1, "max_steps": 0},
+    simulate_public_goods: {"runs": 1, "rounds": 2},
+}
+
+
+class Point(NamedTuple):
+    """One value of an axis."""
+
+    key: str
+    value: Any
+    label: Any
+
+
+@dataclass(frozen=True)
+class Cell:
+    key: str
+    values: dict[str, Any]  # by axis
+    labels: dict[str, Any]
+
+    def seed(self, study_seed: int) -> int:
+        """It depends on the cell's own values alone, so a longer axis leaves it as it was."""
+        return child_seed(study_seed, int(self.key, 16))
+
+
+class Plan:
+    """A function, its fixed arguments, and the axes along which the others vary."""
+
+    def __init__(self, function: Callable[..., Any], grid: Mapping[str, Any], fixed: dict[str, Any]) -> None:
+        if not callable(function):
+            raise InputError(f"{function!r} is no function; give abm.simulate_invasions or abm.simulate_public_goods.")
+        if not isinstance(grid, Mapping):
+            raise InputError('grid must map each axis to its values, as in grid={"selection": [0.01, 0.1]}.')
+        self.function, self.parameters = function, inspect.signature(function).parameters
+        self.fixed = {name: self._prepared(value) for name, value in fixed.items()}
+        self._check_names(grid)
+        self.axes = {name: self._axis(name, values) for name, values in grid.items()}
+        if math.prod(map(len, self.axes.values())) > MOST_CELLS:
+            raise InputError(f"The grid has over {MOST_CELLS:,} cells; shorten its axes.")
+        self._try_values()
+
+    def cells(self) -> Iterator[Cell]:
+        """The cells, with the last axis varying fastest."""
+        for points in itertools.product(*self.axes.values()):
+            by_axis = dict(zip(self.axes, points, strict=True))
+            yield Cell(
+                fingerprint({axis: point.key for axis, point in by_axis.items()}),
+                {axis: point.value for axis, point in by_axis.items()},
+                {axis: point.label for axis, point in by_axis.items()},
+            )
+
+    def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The function's keywords at these values of the axes. The axis "game.T" sets the field T of `game`."""
+        arguments = self.fixed | values
+        changes: dict[str, dict[str, Any]] = {}
+        for name in [name for name in arguments if "." in name]:
+            whole, field = name.split(".", 1)
+            changes.setdefault(whole, {})[field] = arguments.pop(name)
+        for whole, fields in changes.items():
+            base = arguments.get(whole, getattr(self.parameters.get(whole), "default", None))
+            if not dataclasses.is_dataclass(base) or isinstance(base, type):
+                raise InputError(f"{whole}.{next(iter(fields))} needs a {whole} with fields; give a recipe or a Game.")
+            for field in fields:
+                checks.choice(f"field of {whole}", field, [known.name for known in dataclasses.fields(base)])
+            arguments[whole] = dataclasses.replace(base, **fields)
+        return arguments
+
+    def accepts(self, name: str) -> bool:
+        """Whether the function takes this keyword."""
+        return name in self.parameters or any(each.kind is each.VAR_KEYWORD for each in self.parameters.values())
+
+    def _prepared(self, value: Any) -> Any:
+        """Convert a graph once rather than in every cell, and keep a generator from running dry in the first."""
+        if isinstance(value, nx.Graph) and self.function in TRIAL_SIZES:
+            return as_source(value, connected=False)
+        return list(value) if isinstance(value, Iterator) else value
+
+    def _axis(self, name: str, values: Any) -> list[Point]:
+        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+            raise InputError(f"The axis {name} is not a list of values; give a list, or move {name} out of the grid.")
+        if len(values) > MOST_CELLS:
+            raise InputError(f"The axis {name} has over {MOST_CELLS:,} values; shorten it.")
+        values = values.tolist() if isinstance(values, np.ndarray) else values
+        keys, labels = [fingerprint(describe(value)) for value in values], [label(value) for value in values]
+        if len(set(keys)) < len(keys):
+            raise InputError(f"The axis {name} lists a value twice; list each once.")
+        if len(set(labels)) < len(labels):
+            labels = [f"{text} #{key[:6]}" for text, key in zip(labels, keys, strict=True)]
+        elif len({isinstance(text, str) for text in labels if text is not None}) > 1:
+            labels = [str(text) for text in labels]  # a table's column has one type
+        return list(map(Point, keys, map(self._prepared, values), labels))
+
+    def _check_names(self, grid: Mapping[str, Any]) -> None:
+        if twice := sorted(grid.keys() & self.fixed.keys()):
+            raise InputError(f"{twice[0]} is both an axis and a fixed setting; keep one of the two.")
+        if reserved := sorted(grid.keys() & {"rng", "workers", "progress"}):
+            raise InputError(f"{reserved[0]} cannot be an axis; each cell gets its own seed from the sweep's rng.")
+        given = {str(name).split(".")[0] for name in (*grid, *self.fixed)}
+        for name in sorted(given):
+            if not self.accepts(name):
+                checks.choice("setting", name, self.parameters)
+        for name, parameter in self.parameters.items():
+            optional = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            if parameter.default is parameter.empty and not optional and name not in {*given, "rng"}:
+                raise InputError(f"The setting {name} is missing; give it as a fixed setting or as an axis.")
+
+    def _try_values(self) -> None:
+        """Try each value once, beside the first of every other axis."""
+        firsts = {name: points[0].value for name, points in self.axes.items()}
+        others = ({name: point.value} for name, points in self.axes.items() for point in points[1:])
+        for change in itertools.chain([{}], others):
+            arguments = self.arguments(firsts | change)
+            if sizes := TRIAL_SIZES.get(self.function):
+                for name, least in sizes.items():
+                    if arguments.get(name) is not None:
+                        checks.whole(name, arguments[name], low=min(least, 1))
+                self.function(**arguments | sizes, rng=0, workers=1, progress=False)

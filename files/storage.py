@@ -1,0 +1,123 @@
+"""Saving and opening results: runs as NetCDF, tables as Parquet or CSV."""
+
+import hashlib
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from tipwatch.core.errors import InputError
+from tipwatch.files.output import atomic_write, check_writable, csv_text, undo_defusing
+
+FORMAT = 1
+VERSION = version("tipwatch")
+
+
+def stamp() -> dict[str, Any]:
+    """The versions that everything stored carries."""
+    return {"tipwatch_format": FORMAT, "tipwatch_version": VERSION}
+
+
+def check_format(stored: dict[Any, Any], path: Path) -> None:
+    """Refuse what a later tipwatch wrote in a format that this one does not know."""
+    if stored.get("tipwatch_format", FORMAT) > FORMAT:
+        raise InputError(
+            f"{path} has the newer format {stored['tipwatch_format']}, from tipwatch {stored.get('tipwatch_version')}; "
+            "upgrade tipwatch to open it."
+        )
+
+
+def save(result: xr.Dataset | pd.DataFrame, path: str | Path, *, overwrite: bool = False) -> None:
+    """Save runs as `.nc`, or a table as `.parquet` or `.csv`, together with their `attrs`.
+
+    A CSV file stays plain, and its types and attrs go beside it in NAME.csv.json. The file appears whole or not at all.
+    """
+    path, suffix = Path(path), Path(path).suffix.lower()
+    allowed = {xr.Dataset: [".nc"], pd.DataFrame: [".parquet", ".csv"]}.get(type(result))
+    if allowed is None:
+        raise InputError(
+            f"Cannot save a {type(result).__name__}; give a Dataset or DataFrame. Models have .save(path)."
+        )
+    if suffix not in allowed:
+        raise InputError(
+            f"Cannot save a {type(result).__name__} as {path.name}; end the name in {' or '.join(allowed)}."
+        )
+    stamped = result.copy(deep=False)
+    stamped.attrs = {**result.attrs, **stamp()}
+    with atomic_write(path, overwrite=overwrite) as partial:
+        if isinstance(stamped, xr.Dataset):
+            packed = {"zlib": True, "complevel": 1, "shuffle": True, "fletcher32": True}
+            numeric = [name for name, values in stamped.items() if values.ndim and values.dtype.kind in "biuf"]
+            # Through memory, because HDF5 can crash the process when the disk fills under it.
+            partial.write_bytes(stamped.to_netcdf(engine="h5netcdf", encoding=dict.fromkeys(numeric, packed)))
+        elif suffix == ".parquet":
+            stamped.to_parquet(partial)
+        else:
+            _write_csv(stamped, partial, check_writable(_sidecar(path), overwrite=overwrite))
+
+
+def load(path: str | Path) -> Any:
+    """Open what `save` wrote: a Dataset from `.nc`, or a DataFrame from `.parquet` or `.csv`."""
+    path = Path(path)
+    readers = {".nc": _read_netcdf, ".parquet": pd.read_parquet, ".csv": _read_csv}
+    if path.suffix.lower() not in readers:
+        raise InputError(f"Cannot open {path.name}; saved results end in .nc, .parquet or .csv (ml.load opens models).")
+    if not path.is_file():
+        raise InputError(f"There is no file {path}; check the name.")
+    try:
+        result = readers[path.suffix.lower()](path)
+    except (InputError, PermissionError):
+        raise
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(f"{path} is truncated or damaged, or is not what its name says; save it again.") from error
+    check_format(result.attrs, path)
+    return result
+
+
+def _read_netcdf(path: Path) -> xr.Dataset:
+    return xr.load_dataset(path, engine="h5netcdf")
+
+
+def _sidecar(path: Path) -> Path:
+    return path.with_name(f"{path.name}.json")
+
+
+def _write_csv(table: pd.DataFrame, path: Path, sidecar: Path) -> None:
+    if not any(table.index.names) and not table.index.equals(pd.RangeIndex(len(table))):
+        table = table.rename_axis([f"index_{level}" for level in range(table.index.nlevels)])
+    levels = table.index.nlevels if any(table.index.names) else 0
+    flat = table.reset_index(allow_duplicates=True) if levels else table
+    content = csv_text(flat).encode()
+    layout = {
+        "index_columns": levels,
+        "types": list(map(str, flat.dtypes)),
+        "sha256": hashlib.sha256(content).hexdigest(),
+    }
+    path.write_bytes(content)
+    with atomic_write(sidecar, overwrite=True) as partial:
+        partial.write_text(json.dumps({"attrs": table.attrs, **layout}, default=str), encoding="utf-8")
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    if not _sidecar(path).is_file():
+        raise InputError(f"{_sidecar(path).name} is not beside {path}; read a plain table with files.read_table.")
+    layout = json.loads(_sidecar(path).read_text(encoding="utf-8"))
+    check_format(layout["attrs"], path)
+    if hashlib.sha256(path.read_bytes()).hexdigest() != layout["sha256"]:
+        raise InputError(
+            f"{path} was truncated or edited after saving; save it again, or read it with files.read_table."
+        )
+    kinds = layout["types"]
+    textual = {position: str for position, kind in enumerate(kinds) if kind in ("str", "string", "object", "category")}
+    table = pd.read_csv(path, dtype=textual, keep_default_na=False, na_values="", float_precision="round_trip")
+    for position, kind in enumerate(kinds):
+        column = table.iloc[:, position]
+        table.isetitem(position, (column.map(undo_defusing) if position in textual else column).astype(kind))
+    table = table.rename(columns=undo_defusing)
+    if layout["index_columns"]:
+        table = table.set_index(list(table.columns[: layout["index_columns"]]))
+    table.attrs = layout["attrs"]
+    return table

@@ -52,7 +52,7 @@ class Evaluation:
         rows = self.scores.loc[among].dropna()
         text = [f"{value:.3f} ({low:.3f} to {high:.3f})" for value, low, high in rows.to_numpy()]
         table = pd.Series(text, rows.index, object).unstack(sort=False)
-        return table.reindex(columns=list(metrics)).dropna(how="all").fillna("–")
+        return table.reindex(columns=list(metrics)).dropna(how="all").astype(object).fillna("–")
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the single predictions, as plain records."""
@@ -125,20 +125,20 @@ def evaluate(
     if futures:
         predictions["ceiling"] = futures.collapses / futures.finished
     return Evaluation(
-        _in_given_order(rows),
-        pd.concat(confusion, names=["among", "predictor", "actual"]).add_prefix("predicted_"),
-        pd.concat(calibration, names=["among", "predictor", "bin"]),
+        _in_given_order(pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows)), "metric"),
+        _in_given_order(pd.concat(confusion).add_prefix("predicted_"), "actual"),
+        _in_given_order(pd.concat(calibration), "bin"),
         pd.DataFrame(predictions, pd.Index(windows.names, name="run")),
         continuations,
         len(everything.outcome) - len(windows.outcome),
     )
 
 
-def _in_given_order(rows: dict[tuple[str, str, str], scores.Score]) -> pd.DataFrame:
+def _in_given_order(table: pd.DataFrame, last_level: str) -> pd.DataFrame:
     """An index that counts as sorted in the order of first mention, so that `.loc` is quick and silent."""
-    codes, levels = zip(*(pd.factorize(pd.Index(labels)) for labels in zip(*rows, strict=True)), strict=True)
-    index = pd.MultiIndex(levels, codes, names=["among", "predictor", "metric"])
-    return pd.DataFrame(rows.values(), index).iloc[np.lexsort(codes[::-1])]
+    codes, levels = zip(*(table.index.get_level_values(level).factorize() for level in range(3)), strict=True)
+    index = pd.MultiIndex(levels, codes, names=["among", "predictor", last_level])
+    return table.set_axis(index).iloc[np.lexsort(codes[::-1])]
 
 
 def _by_name(given: Any) -> dict[str, Classifier]:

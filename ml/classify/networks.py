@@ -72,10 +72,7 @@ def markov(shape: tuple[int, ...], *, from_counts: int) -> Any:
 
 def own(model: Any, shape: tuple[int, ...]) -> Any:
     """A copy of a user's Keras model, starting from its weights, or the model that a user's function builds."""
-    if not isinstance(model, keras.Model):
-        network = model(shape)
-    else:
-        network = keras.models.clone_model(model)
+    network = keras.models.clone_model(model) if isinstance(model, keras.Model) else model(shape)
     window = keras.Input(shape)
     try:
         wrapped = keras.Model(window, network(window), name="custom")

@@ -56,7 +56,9 @@ def as_windows(data: Any, *, collapsed: Any = None, window: int | None = None, t
     if isinstance(data, list | tuple) and data and all(isinstance(part, pd.DataFrame) for part in data):
         tables = [_known_columns(part).assign(run=number) for number, part in enumerate(data)]
         data = pd.concat(tables, ignore_index=True)
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data, Windows):
+        windows = data
+    elif isinstance(data, pd.DataFrame):
         windows = _from_table(_known_columns(data), window=window, trim=trim, labelled=collapsed is not None)
     elif isinstance(data, xr.Dataset | xr.DataArray):
         windows = _from_ensemble(data if isinstance(data, xr.Dataset) else data.to_dataset(name="counts"))
@@ -153,7 +155,9 @@ def _from_table(table: pd.DataFrame, *, window: int | None, trim: bool, labelled
     if "collapsed" in table:
         outcome = _outcomes(table["collapsed"].to_numpy()[order][ends], len(ends))
     elif window is None and not labelled:
-        raise InputError("Outcomes are read from each run's last row, so say how many rows to learn from: window=100.")
+        raise InputError(
+            "Outcomes are read from each run's last row, so say how many rows to learn from, such as a window of 100."
+        )
     window = window or int(lengths.max())
     _check_length(int(lengths.max()), window, trim=trim, what=f"Run {names[lengths.argmax()]}", may_be_short=True)
     for short in np.flatnonzero((lengths < window) & ~frozen)[:1]:

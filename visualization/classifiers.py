@@ -1,0 +1,100 @@
+"""Figures of classifiers: their scores beside the ceiling, their calibration, and their training."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tipwatch.core import checks
+from tipwatch.visualization.style import MUTED, PALETTE, literal, new_figure
+
+if TYPE_CHECKING:
+    from tipwatch.ml.classify import Classifier, Evaluation
+
+REFERENCE_LINES: dict[str, dict[str, Any]] = {
+    "ceiling": {"color": "black", "linestyle": "--", "zorder": 3},
+    "logistic": {"color": MUTED, "linestyle": "-."},
+    "majority": {"color": MUTED, "linestyle": ":"},
+}
+
+
+def plot_scores(evaluation: "Evaluation", *, metric: str = "accuracy") -> Figure:
+    """Each predictor's score with its 95% interval, for all runs and for the undecided ones, against the ceiling."""
+    checks.choice("metric", metric, evaluation.scores.index.unique("metric"))
+    scores = evaluation.scores.xs(metric, level="metric")
+    names = [name for name in scores.index.unique("predictor") if name != "ceiling"]
+    figure, axes = new_figure(1, 2, size=(8, 1.3 + 0.35 * len(names)), sharex=True, sharey=True)
+    undecided = evaluation.predictions["undecided"]
+    titles = {"all": f"All {len(undecided):,} runs", "undecided": f"The {undecided.sum():,} still undecided"}
+    for axis, (among, title) in zip(axes, titles.items(), strict=True):
+        rows = scores.xs(among)
+        value, low, high = rows.loc[names].to_numpy().T
+        colours = [MUTED if name in REFERENCE_LINES else PALETTE[0] for name in names]
+        axis.hlines(range(len(names)), low, high, colours)
+        axis.scatter(value, range(len(names)), color=colours, zorder=4)
+        if "ceiling" in rows.index:
+            axis.axvspan(*rows.loc["ceiling", ["low", "high"]], color="black", alpha=0.1, linewidth=0)
+            axis.axvline(rows.loc["ceiling", "value"], **REFERENCE_LINES["ceiling"], label="ceiling")
+        axis.set(title=title, xlabel=metric.replace("_", " "), ylim=(len(names) - 0.5, -0.5))
+        axis.set_yticks(range(len(names)), map(literal, names))
+    if "ceiling" in scores.xs("all").index:
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure
+
+
+def plot_calibration(evaluation: "Evaluation", *, among: str = "undecided") -> Figure:
+    """The share of runs that collapsed against the risk that was predicted for them, with 95% intervals."""
+    table = evaluation.calibration
+    table = table[table.index.get_level_values("among") == checks.choice("among", among, ("all", "undecided"))]
+    figure, axis = new_figure(size=(5, 4.2))
+    axis.plot([0, 1], [0, 1], color=MUTED, linewidth=1, label="perfect")
+    for name, bins in table.groupby("predictor", sort=False):
+        if name not in REFERENCE_LINES:
+            reach = np.abs(bins[["low", "high"]].to_numpy().T - bins["observed"].to_numpy())
+            axis.errorbar(bins["predicted"], bins["observed"], reach, marker="o", markersize=4, label=literal(name))
+    axis.set(xlabel="predicted risk of collapse", ylabel="share that collapsed")
+    axis.legend(frameon=False)
+    return figure
+
+
+def plot_history(classifier: "Classifier") -> Figure:
+    """The training and validation loss by epoch."""
+    figure, axis = new_figure(size=(5, 3.2))
+    axis.plot(classifier.history_["loss"], label="training")
+    axis.plot(classifier.history_["val_loss"], label="validation")
+    axis.set(xlabel="epoch", ylabel="cross-entropy")
+    axis.legend(frameon=False)
+    return figure
+
+
+def plot_comparison(
+    scores: pd.DataFrame, *, x: str, columns: str, rows: str | None = None, log: bool = False, label: str = "accuracy"
+) -> Figure:
+    """A line of `value` against `x` for each `predictor`, in a panel for each value of `columns` and of `rows`."""
+    across, down = scores[columns].unique(), scores[rows].unique() if rows else [None]
+    size = (max(7, 2.3 * len(across) + 1.6), 2.2 * len(down) + 0.9)
+    figure, axes = new_figure(len(down), len(across), size=size, sharex=True, sharey=True, squeeze=False)
+    models = [name for name in scores["predictor"].unique() if name not in REFERENCE_LINES]
+    styles = REFERENCE_LINES | {
+        name: {"color": PALETTE[place % len(PALETTE)], "marker": "o", "markersize": 3, "linewidth": 1}
+        for place, name in enumerate(models)
+    }
+    ticks, lines = np.sort(scores[x].unique()), {}
+    for (row, column), axis in np.ndenumerate(axes):
+        panel = scores[(scores[columns] == across[column]) & (scores[rows] == down[row] if rows else True)]
+        for name, line in panel.groupby("predictor", sort=False):
+            line = line.sort_values(x)
+            (lines[literal(name)],) = axis.plot(line[x], line["value"], **styles[name])
+        axis.set_xscale("log" if log else "linear")
+        axis.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize=8, rotation=45 if log else 0)
+        axis.minorticks_off()
+        axes[0, column].set_title(_title(columns, across[column]), fontsize=10)
+        axes[row, 0].set_ylabel(_title(rows, down[row]) if rows else label)
+        axes[-1, column].set_xlabel(x)
+    figure.legend(lines.values(), lines, loc="outside right center", frameon=False, fontsize=9)
+    return figure
+
+
+def _title(name: str, value: Any) -> str:
+    return literal(value.replace("_", " ") if isinstance(value, str) else f"{name} {value:g}")

@@ -12,6 +12,7 @@ PLAY_STREAM = 300
 # The entries of Population.events. Each is a round, or NOT_YET.
 TIPPED_DOWN, TURNED, TIPPED_UP = range(3)
 NOT_YET = -1
+BLOCK = 8
 
 
 class Rule(NamedTuple):
@@ -59,7 +60,9 @@ def play(
     n, networked = len(probability), len(graph.neighbours) > 0
     degrees = np.diff(graph.starts)
     isolated = np.flatnonzero(degrees == 0)
-    tally, minority = np.empty(len(degrees), np.int32), np.empty(len(degrees), np.uint32)
+    tally, padded = np.empty(len(degrees), np.int32), np.zeros(len(graph.neighbours) + BLOCK, np.uint32)
+    padded[:-BLOCK] = graph.neighbours
+    minority, reached = np.empty(len(degrees), np.uint32), np.empty_like(padded)
     half_sizes = halves.sum(axis=1)
     origin = open_stream(seed, run, PLAY_STREAM)
 
@@ -74,10 +77,12 @@ def play(
         step = rule.learning_rate if reviving else -rule.learning_rate
         dividend = rule.enhancement * share
         if networked:
-            _count_neighbours(graph, degrees, contributes, contributors, reviving, minority, tally)
-            for agent in range(n):
-                local = tally[agent] / max(degrees[agent], 1)
-                _learn(probability, payoff, contributes, agent, dividend, step * (local * local * local))
+            # One action is rare for nearly all of a run, so only the links of those who take it are visited.
+            rare = 2 * contributors < n
+            _count_neighbours(graph.starts, padded, contributes, rare, minority, reached, tally)
+            if rare != reviving:
+                np.subtract(degrees, tally, tally)
+            _learn_from_neighbours(probability, payoff, contributes, dividend, step, tally, degrees)
         else:
             pull = share if reviving else 1 - share
             change = step * (pull * pull * pull)
@@ -98,8 +103,8 @@ def play(
                 probability[:] = rule.deviation
                 probability[isolated] = unmoved
 
-        # Once everybody is sure to contribute, every later round repeats this one.
-        if contributors == n and probability.min() == 1:
+        # Once all are sure to do the same as now, every later round repeats this one.
+        if (contributors == 0 or contributors == n) and _all_equal(probability, share):
             shares[:, column + 1 :] = shares[:, column : column + 1].copy()
             return
         if halt[0]:
@@ -118,12 +123,27 @@ def _contribute(probability: np.ndarray, contributes: np.ndarray, stream: np.uin
     return contributors
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
+def _learn_from_neighbours(
+    probability: np.ndarray,
+    payoff: np.ndarray,
+    contributes: np.ndarray,
+    dividend: float,
+    step: float,
+    pulling: np.ndarray,
+    degrees: np.ndarray,
+) -> None:
+    for agent in range(len(probability)):
+        pull = pulling[agent] / (degrees[agent] if degrees[agent] else 1)
+        _learn(probability, payoff, contributes, agent, dividend, step * (pull * pull * pull))
+
+
 @njit(inline="always")
 def _learn(
     probability: np.ndarray, payoff: np.ndarray, contributes: np.ndarray, agent: int, dividend: float, change: float
 ) -> None:
     earned = dividend + (0.0 if contributes[agent] else 1.0)  # Eq. 1, in units of the endowment
-    moved = probability[agent] + (change if earned < payoff[agent] else 0.0)  # Eqs. 2 and 3
+    moved = probability[agent] + change * (earned < payoff[agent])  # Eqs. 2 and 3
     moved = moved if moved > 0 else 0.0
     probability[agent] = moved if moved < 1 else 1.0
     payoff[agent] = earned
@@ -131,30 +151,33 @@ def _learn(
 
 @njit(cache=True, nogil=True)
 def _count_neighbours(
-    graph: Adjacency,
-    degrees: np.ndarray,
+    starts: np.ndarray,
+    neighbours: np.ndarray,
     contributes: np.ndarray,
-    contributors: int,
-    contributing: bool,
-    minority: np.ndarray,
+    action: bool,
+    takers: np.ndarray,
+    reached: np.ndarray,
     tally: np.ndarray,
 ) -> None:
-    """Put into `tally` each agent's number of contributing neighbours, or of free-riding ones."""
-    # One action is rare for nearly all of a run, so only the links of those who take it are visited.
-    rare = 2 * contributors < len(contributes)
-    found = uint64(0)
+    """Put into `tally` how many of each agent's neighbours took `action`. `takers` and `reached` are scratch space."""
+    found = listed = uint64(0)
     for agent in range(len(contributes)):
-        minority[found] = agent
-        found += uint64((contributes[agent] != 0) == rare)
-    tally[:] = 0
-    starts, neighbours = graph
+        takers[found] = agent
+        found += uint64((contributes[agent] != 0) == action)
+    # A loop as long as a degree is mispredicted, so neighbours are listed in whole blocks, and the excess overwritten.
     for index in range(found):
-        agent = minority[index]
-        for slot in range(uint64(starts[agent]), uint64(starts[agent + uint64(1)])):
-            tally[uint64(neighbours[slot])] += 1
-    if rare != contributing:
-        for agent in range(len(tally)):
-            tally[agent] = degrees[agent] - tally[agent]
+        start, stop = uint64(starts[takers[index]]), uint64(starts[takers[index] + uint64(1)])
+        slot, place = start, listed
+        while True:
+            for offset in range(BLOCK):
+                reached[place + uint64(offset)] = neighbours[slot + uint64(offset)]
+            slot, place = slot + uint64(BLOCK), place + uint64(BLOCK)
+            if slot >= stop:
+                break
+        listed += stop - start
+    tally[:] = 0
+    for index in range(listed):
+        tally[reached[index]] += 1
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
@@ -163,6 +186,11 @@ def _weighted_count(weights: np.ndarray, contributes: np.ndarray) -> float:
     for agent in range(len(weights)):
         count += weights[agent] * contributes[agent]
     return count
+
+
+@njit(inline="always")
+def _all_equal(values: np.ndarray, target: float) -> bool:
+    return values[0] == target and bool((values == target).all())
 
 
 @njit(inline="always")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tipwatch.core import intervals
 from tipwatch.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,30 +20,25 @@ def summarize_games(games: "xr.Dataset") -> dict[str, float]:
     tipped counts as later than any that has. So short runs do not bias them: they are NaN until half have tipped.
     `learning_rate` is the rate in force, whose default depends on the network.
     """
-    from scipy.stats import binomtest
-
     check_games(games)
-    tipped = np.atleast_1d(games["tipped"].values)
-    if not len(tipped):
-        raise InputError("There are no runs to summarize; give at least one.")
-    interval = binomtest(int(tipped.sum()), len(tipped)).proportion_ci(method="wilson")
-    row = {"runs": len(tipped), "learning_rate": float(games.attrs["learning_rate"])}
-    estimates = {"tipping_probability": (tipped.mean(), *interval)}
+    # `Dataset.where` leaves NaN in the runs that it filters out.
+    kept = games["tipped"].notnull().values.ravel()
+    runs, tipped = int(kept.sum()), int(games["tipped"].sum())
+    row = {"runs": runs, "learning_rate": float(games.attrs["learning_rate"])}
+    row |= intervals.proportion(tipped, runs).columns("tipping_probability")
     for event in ("tipping", "tipping_down", "tipping_up"):
-        estimates[f"{event}_round"] = median_interval(np.nan_to_num(games[event].values, nan=np.inf))
-    for name, values in estimates.items():
-        for suffix, value in zip(("", "_low", "_high"), values, strict=True):
-            row[name + suffix] = float(value) if math.isfinite(value) else math.nan
+        row |= median(np.nan_to_num(games[event].values.ravel()[kept], nan=np.inf)).columns(f"{event}_round")
     return row
 
 
-def median_interval(values: np.ndarray) -> tuple[float, float, float]:
-    """The median, and the order statistics that hold it with at least 95% confidence: infinite below six values."""
-    from scipy.stats import binom
+def median(values: np.ndarray) -> intervals.Estimate:
+    """The median, between the order statistics that hold it with at least 95% confidence. NaN stands for unknown."""
+    from scipy.special import bdtr
 
-    ordered = np.concatenate([[-np.inf], np.sort(values, axis=None), [np.inf]])
-    rank = int(binom.ppf(0.025, len(ordered) - 2, 0.5))
-    return float(np.median(values)), float(ordered[rank]), float(ordered[-1 - rank])
+    ordered = np.concatenate([[-np.inf], np.sort(values), [np.inf]])
+    rank = (bdtr(np.arange(len(values)), len(values), 0.5) <= 0.025).sum()
+    found = np.median(values) if len(values) else np.inf, ordered[rank], ordered[-1 - rank]
+    return intervals.Estimate(*(float(value) if math.isfinite(value) else math.nan for value in found))
 
 
 def check_games(games: Any) -> None:

@@ -1,7 +1,15 @@
+from .alarms import Watch as Watch
+from .alarms import monitor as monitor
 from .analysis import analyze as analyze
 from .arrays import Regular as Regular
 from .arrays import detrend as detrend
 from .arrays import indicators as indicators
 from .arrays import kendall_tau as kendall_tau
 from .arrays import regularize as regularize
+from .grids import sensitivity as sensitivity
+from .many import Analyses as Analyses
+from .many import analyze_many as analyze_many
 from .result import Analysis as Analysis
+from .together import analyze_spatial as analyze_spatial
+from .together import analyze_together as analyze_together
+from .transitions import find_transition as find_transition

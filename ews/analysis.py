@@ -1,7 +1,7 @@
 """The whole analysis of a series: order its times, detrend it, measure the indicators, and test their trends."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,15 @@ from tipwatch.ews.result import Analysis
 from tipwatch.ews.significance import FEWEST_SURROGATES, p_values
 from tipwatch.ews.surrogates import FEWEST_FREE_POINTS, NULLS, Surrogates, stuck_stretches
 from tipwatch.ews.timeline import Timeline, as_series, lay_out
+from tipwatch.ews.transitions import find_transition, last_before_shift
 from tipwatch.ews.trends import FEWEST_VALUES
 
 EXPECTED = {RISES: "rise", FALLS: "fall", EITHER: "either"}
+NONE_FOUND = "No abrupt shift was found, so the whole series was analysed."
+FOUND = (
+    "The series shifts abruptly or freezes after {}, so only the part up to there was analysed. This transition was "
+    "found from the data; check it on the plot, and give your own if you know it."
+)
 
 
 def analyze(
@@ -62,10 +68,18 @@ def analyze(
     """
     series = as_series(series)
     test = Test.checked(surrogates, null, rng, workers, progress)
+    automatic = isinstance(transition, str) and transition == "auto"
+    if automatic:
+        transition = find_transition(series, direction=direction)
     timeline = lay_out(series, transition=transition, direction=direction, causal=causal)
     length = len(timeline.index)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, choose(indicators))
-    return examine(series, timeline, recipe, test)
+    result = examine(series, timeline, recipe, test)
+    if automatic:
+        result.notes.insert(0, NONE_FOUND if transition is None else FOUND.format(transition))
+    elif result.warning and (shift := last_before_shift(result.series.to_numpy())) is not None:
+        return replace(result, shift=timeline.index[shift])
+    return result
 
 
 @dataclass(frozen=True)
@@ -79,7 +93,7 @@ class Test:
     progress: bool
 
     @classmethod
-    def checked(cls, surrogates: int, null: str, rng: seeds.Rng, workers: int | None, progress: bool) -> "Test":
+    def checked(cls, surrogates: int, null: str, rng: seeds.Rng, workers: int | None, progress: bool) -> Self:
         """The test that a user's arguments ask for."""
         surrogates = checks.whole("surrogates", surrogates, low=0, high=1_000_000)
         if 0 < surrogates < FEWEST_SURROGATES:
@@ -164,6 +178,8 @@ def _surrogate_taus(timeline: Timeline, recipe: Recipe, test: Test, single: bool
 
 
 def _why_no_trend(name: str, found: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> str:
+    if len(found) < FEWEST_VALUES:
+        return f"the series is too short: a trend needs {FEWEST_VALUES} values"
     if (values == values[:, :1]).all():
         return "the series is constant"
     if (np.nanmax(residuals, axis=-1) == np.nanmin(residuals, axis=-1)).all():

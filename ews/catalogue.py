@@ -65,6 +65,7 @@ class Indicator:
     unitless: bool = True
     when_constant: float | None = np.nan
     least_window: int = 4
+    steadied: Callable[[np.ndarray], np.ndarray] = np.asarray  # onto a scale where its spread is about constant
 
 
 def _autocorrelation(windows: Windows, lag: int = 1) -> np.ndarray:
@@ -90,18 +91,29 @@ def _apply(function: Function, windows: Windows) -> np.ndarray:
     return np.array(values, dtype=float)
 
 
+def _magnitude(compute: Callable[[Windows], np.ndarray], **traits: Any) -> Indicator:
+    """An indicator that grows with the size of the fluctuations."""
+    return Indicator(compute, **{"unitless": False, "when_constant": 0.0, "steadied": _log_size, **traits})
+
+
+def _log_size(values: np.ndarray) -> np.ndarray:
+    return np.log(np.abs(values))
+
+
+def _lagged(lag: int) -> Indicator:
+    return Indicator(partial(_autocorrelation, lag=lag), least_window=lag + 3, steadied=np.arctanh)
+
+
 CATALOGUE = {
-    "variance": Indicator(lambda w: w.moment(1), unitless=False, when_constant=0.0),
-    "sd": Indicator(lambda w: np.sqrt(w.moment(1)), unitless=False, when_constant=0.0),
-    "cv": Indicator(_variation, unitless=False, when_constant=0.0),
-    "ac1": Indicator(_autocorrelation),
+    "variance": _magnitude(lambda w: w.moment(1)),
+    "sd": _magnitude(lambda w: np.sqrt(w.moment(1))),
+    "cv": _magnitude(_variation),
+    "ac1": _lagged(1),
     "skew": Indicator(lambda w: w.moment(2), direction=EITHER),
     "kurtosis": Indicator(lambda w: w.moment(3)),
-    "return_rate": Indicator(lambda w: 1 - _autocorrelation(w), direction=FALLS),
-    "reddening": Indicator(_by_row(lambda *a: spectra.reddening(spectra.welch(*a))), unitless=False, least_window=10),
-    "smax": Indicator(
-        _by_row(lambda *a: spectra.welch(*a).max(axis=1)), unitless=False, when_constant=0.0, least_window=10
-    ),
+    "return_rate": Indicator(lambda w: 1 - _autocorrelation(w), direction=FALLS, steadied=_log_size),
+    "reddening": _magnitude(_by_row(spectra.reddening), when_constant=np.nan, least_window=10),
+    "smax": _magnitude(_by_row(spectra.peak_power), least_window=10),
     "dfa": Indicator(_by_row(spectra.dfa), least_window=16),
 }
 
@@ -121,7 +133,7 @@ def choose(asked: Choice, catalogue: Mapping[str, Indicator] = CATALOGUE) -> dic
         if callable(item):
             chosen[name] = Indicator(partial(_apply, item), direction=EITHER, unitless=False, when_constant=None)
         elif "ac1" in catalogue and (lag := re.fullmatch(r"ac([1-9]\d*)", str(item))):
-            chosen[name] = Indicator(partial(_autocorrelation, lag=int(lag[1])), least_window=int(lag[1]) + 3)
+            chosen[name] = _lagged(int(lag[1]))
         else:
             chosen[name] = catalogue[checks.choice("indicator", item, catalogue)]
     if not chosen:

@@ -1,6 +1,6 @@
 """Stationary noise like a series' own: fitting it, and drawing more of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -45,6 +45,10 @@ class Autoregression:
         memory = max(np.abs(np.roots(np.r_[1, -fit])).max(initial=0) for fit in fits)
         burn_in = order + int(5 / max(1 - memory, 1 / length))
         return cls(coefficients, np.ascontiguousarray(shocks - shocks.mean(axis=1, keepdims=True)), burn_in, length)
+
+    def lasting(self, length: int) -> Self:
+        """The same model, drawing series of another length."""
+        return replace(self, length=length)
 
     def draw(self, seed: int, part: slice) -> np.ndarray:
         """Surrogates `part`, as (surrogate, variable, time)."""

@@ -61,6 +61,12 @@ class Recipe:
             )
         return cls(Detrender.checked(detrend, bandwidth, order, causal, length), size, stride, expanding, indicators)
 
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], indicators: Mapping[str, Indicator]) -> Self:
+        """The recipe that an analysis followed."""
+        detrender = Detrender(settings["detrend"], settings["bandwidth"], settings["order"], settings["causal"])
+        return cls(detrender, settings["window"], settings["stride"], settings["expanding"], indicators)
+
     def settings(self) -> dict[str, Any]:
         """The arguments that repeat this recipe, with sizes in points."""
         detrender = self.detrender

@@ -1,6 +1,6 @@
 """What an analysis returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ class Analysis:
         reasons: For each indicator whose tau or p-value is NaN, why.
         notes: What was done about gaps, times and the transition.
         transition: The last time that was allowed in, or None.
+        shift: If the analysed stretch gives a warning but itself holds an abrupt shift, the last time before it.
         settings: The methods and sizes in points, and the seed.
     """
 
@@ -41,7 +42,8 @@ class Analysis:
     reasons: dict[str, str]
     transition: Any
     settings: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    shift: Any = None
 
     @property
     def trend(self) -> Any:
@@ -50,12 +52,17 @@ class Analysis:
 
     @property
     def warning(self) -> bool | None:
-        """Whether the combined p-value is below 0.05; None if there was no test."""
-        return None if np.isnan(self.combined_p) else bool(self.combined_p < LEVEL)
+        """Whether the combined p-value is below 0.05; None if there was no test, or a shift has spoilt it."""
+        return None if np.isnan(self.combined_p) or self.shift is not None else bool(self.combined_p < LEVEL)
 
     @property
     def verdict(self) -> str:
         """The conclusion in plain words."""
+        if self.shift is not None:
+            return (
+                f"No verdict: the series has already shifted, abruptly, after {self.shift}, and a shift raises the "
+                'indicators by itself. To test for a warning before it, give that time or "auto" as the transition.'
+            )
         if self.warning is None:
             why = next(iter(self.reasons.values())) if self.reasons else "the trends were not tested against surrogates"
             return f"No verdict: {why}."

@@ -38,7 +38,7 @@ def read_series(
 
     Args:
         path: Any file that `read_table` reads; `sheet`, `decimal`, `dayfirst` and `encoding` are as there.
-        column: The column of values. It may be left out if there is only one besides the time. A list gives a DataFrame.
+        column: The column of values. Leave it out if there is only one besides the time. A list gives a DataFrame.
         time: The column of times. By default it is found by its dates, its name or its even steps. With "none",
             or if there is none, rows count as steps 0, 1, 2 and so on.
         group: The column or columns that tell a long table's series apart. They become the index's outer levels.
@@ -114,7 +114,8 @@ def _value_columns(table: Table, others: list[str], several: bool) -> list[str]:
         if worded := [name for name in others if table.kind(name) == "text"]:
             first = table.columns[worded[-1]].iloc[0]
             raise InputError(
-                f"No column holds numbers besides the time: {worded[-1]!r} has text such as {first[:40]!r}; write plain numbers."
+                f"No column holds numbers besides the time: {worded[-1]!r} has text such as {first[:40]!r}; "
+                "write plain numbers."
             )
         raise InputError(
             f"No column holds values; the file has only {listed(table.names)}. Add one, or name it as the column."

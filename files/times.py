@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from tipwatch.core.errors import InputError
 from tipwatch.files import values
 from tipwatch.files.tables import Table, whole_if_possible
 

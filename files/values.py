@@ -21,7 +21,10 @@ CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?"
 YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?:[T ].*)?|\d{4}[-/]\d{1,2}|\d{4}-?Q[1-4]"
 YEAR_LAST = r"(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d\d)((?:,? .*)?)"
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
-IN_WORDS = rf"(?:\w+,? )?(?:\d{{1,2}}\w*[- ]{MONTH},?[- ]|{MONTH} \d{{1,2}}\w*,? )\d{{2,4}}(?:,? .*)?|(?:{MONTH}[- ]|\d\d?/)\d{{4}}"
+IN_WORDS = (
+    rf"(?:\w+,? )?(?:\d{{1,2}}\w*[- ]{MONTH},?[- ]|{MONTH} \d{{1,2}}\w*,? )\d{{2,4}}(?:,? .*)?"
+    rf"|(?:{MONTH}[- ]|\d\d?/)\d{{4}}"
+)
 DATE = f"(?:{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS}|{CLOCK})"
 
 

@@ -1,0 +1,93 @@
+"""Many series in the shapes that they come in: a Dataset of runs, a wide or long table, a DataCollector's agents."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+
+TIME_NAMES = ("step", "round", "time", "t", "date")
+
+
+def as_panel(
+    data: Any, column: Hashable | None, group: Hashable | Sequence[Hashable] | None, time: Hashable | None
+) -> pd.DataFrame | pd.Series:
+    """A wide table (a column a series, indexed by time), or a long Series whose last index level is the time."""
+    if hasattr(data, "data_vars") or hasattr(data, "dims"):
+        return _from_xarray(data, column, time)
+    if isinstance(data, dict):
+        data = pd.concat({key: pd.Series(series) for key, series in data.items()})
+    if not isinstance(data, pd.Series | pd.DataFrame):
+        if np.ndim(data) != 2:
+            raise InputError("Give several series: a Dataset of runs, a table, or an array with a series in each row.")
+        return pd.DataFrame(np.asarray(data).T)
+    groups = [] if group is None else list(group) if isinstance(group, list | tuple) else [group]
+    if data.ndim == 2 and not groups and data.index.nlevels == 1:
+        wide = data if time is None else data.set_index(_name(time, data.columns, "time column"))
+        clocks = [name for name in wide if str(name).lower() in TIME_NAMES]
+        if clocks or column is not None:
+            raise InputError(
+                f"The table has a column {clocks[0]!r}; give it as time=, and for a long table give group= too."
+                if clocks
+                else "With a column of values, also give the group that tells its series apart."
+            )
+        return wide
+    return _from_long(data, column, groups, time)
+
+
+def _name(wanted: Any, names: Any, role: str) -> Any:
+    return wanted if wanted in list(names) else checks.choice(role, wanted, list(map(str, names)))
+
+
+def _from_xarray(data: Any, column: Any, time: Any) -> pd.DataFrame:
+    if hasattr(data, "data_vars"):
+        features = list(data["feature"].values) if "counts" in data else []
+        series = [name for name in data.data_vars if data[name].ndim == 2]
+        if not features + series:
+            raise InputError("The Dataset holds no series; give the runs that a simulation returned.")
+        column = (features + series)[0] if column is None else _name(column, features + series, "column")
+        data = data["counts"].sel(feature=column) if column in features else data[column]
+    if data.ndim != 2:
+        raise InputError(f"The array has the dimensions {data.dims}; select from it until series and time are left.")
+    time = next((dim for dim in data.dims if dim in TIME_NAMES), data.dims[-1]) if time is None else time
+    return data.transpose(_name(time, data.dims, "time dimension"), ...).to_pandas()
+
+
+def _from_long(data: pd.Series | pd.DataFrame, column: Any, groups: list[Any], time: Any) -> pd.Series:
+    if data.ndim == 1 and data.index.nlevels == 1:
+        raise InputError("This is a single series; use ews.analyze, or give a table of several.")
+    levels = [f"level_{position}" if name is None else name for position, name in enumerate(data.index.names)]
+    table = data.to_frame(data.name or "value") if data.ndim == 1 else data
+    unnamed = data.index.nlevels == 1 and data.index.name is None
+    table = table.reset_index(drop=True) if unnamed else table.rename_axis(levels).reset_index()
+    groups = [_name(name, table.columns, "group column") for name in groups]
+    if time is None:
+        free = [name for name in (*([] if unnamed else levels[::-1]), *table.columns) if name not in (*groups, column)]
+        time = next((name for name in free if str(name).lower() in TIME_NAMES), None if unnamed else free[0])
+        if time is None:
+            raise InputError(f"Give the column of times as time=; the table has {', '.join(map(str, table.columns))}.")
+    time = _name(time, table.columns, "time column")
+    groups = groups or [name for name in levels if name != time]
+    if column is None:
+        left = [name for name in table if name not in (*groups, time, *levels)]
+        if len(left) != 1:
+            raise InputError(f"Give the column of values as column=; choose from {', '.join(map(str, left))}.")
+        column = left[0]
+    return table.set_index([*groups, time])[_name(column, table.columns, "column")]
+
+
+def as_wide(panel: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """A column a series. Two kinds of label, such as the strategies C and D, become 0 and 1."""
+    if panel.ndim == 2:
+        return panel
+    if not panel.index.is_unique:
+        raise InputError(
+            f"{panel.index[panel.index.duplicated()][0]} has more than one value; give each series one a time."
+        )
+    if panel.dtype.kind == "O" and len(labels := sorted(panel.dropna().unique(), key=str)) <= 2:
+        panel = panel.astype(object).map({label: float(code) for code, label in enumerate(labels)})
+    times = panel.index.get_level_values(-1).unique()
+    return panel.unstack(list(range(panel.index.nlevels - 1))).reindex(times)

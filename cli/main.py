@@ -31,7 +31,7 @@ def main(arguments: list[str] | None = None) -> int:
         try:
             return build_app()(arguments or ["--help"], prog_name="tipwatch", standalone_mode=False) or 0
         except typer.TyperException as error:
-            problem = f"{error.format_message()} See --help."
+            problem = f"{error.format_message()} (see --help)"
         except (InputError, OSError) as error:
             problem = str(error)
         except MemoryError:

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,14 @@ def proportion(successes: int, trials: int, *, unknown: int = 0) -> Estimate:
     return Estimate(successes / trials, _wilson_low(successes, total), 1 - _wilson_low(trials - successes, total))
 
 
-def mean(values: np.ndarray) -> Estimate:
+def mean(values: "np.ndarray") -> Estimate:
     """The mean of independent values, with Student's interval."""
     from scipy.special import stdtrit
 
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else math.nan, math.nan, math.nan)
-    centre = float(np.mean(values))
-    reach = float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(len(values)))
+    centre = float(values.mean())
+    reach = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
     return Estimate(centre, centre - reach, centre + reach)
 
 

@@ -90,10 +90,12 @@ def _write_csv(table: pd.DataFrame, path: Path, sidecar: Path) -> None:
         table = table.rename_axis([f"index_{level}" for level in range(table.index.nlevels)])
     levels = table.index.nlevels if any(table.index.names) else 0
     flat = table.reset_index(allow_duplicates=True) if levels else table
-    content = csv_text(flat).encode()
+    content, types = csv_text(flat).encode(), [str(kind) for kind in flat.convert_dtypes().dtypes]
+    # Only a column of Python objects needs its true type worked out.
+    types = [found if kind == "object" else str(kind) for kind, found in zip(flat.dtypes, types, strict=True)]
     layout = {
         "index_columns": levels,
-        "types": list(map(str, flat.dtypes)),
+        "types": types,
         "sha256": hashlib.sha256(content).hexdigest(),
     }
     path.write_bytes(content)
@@ -110,12 +112,11 @@ def _read_csv(path: Path) -> pd.DataFrame:
         raise InputError(
             f"{path} was truncated or edited after saving; save it again, or read it with files.read_table."
         )
-    kinds = layout["types"]
-    textual = {position: str for position, kind in enumerate(kinds) if kind in ("str", "string", "object", "category")}
-    table = pd.read_csv(path, dtype=textual, keep_default_na=False, na_values="", float_precision="round_trip")
-    for position, kind in enumerate(kinds):
+    table = pd.read_csv(path, dtype=object, keep_default_na=False, na_values="")
+    for position, kind in enumerate(layout["types"]):
         column = table.iloc[:, position]
-        table.isetitem(position, (column.map(undo_defusing) if position in textual else column).astype(kind))
+        column = column.map({"True": True, "False": False} if kind.startswith("bool") else undo_defusing)
+        table.isetitem(position, column.astype(kind))
     table = table.rename(columns=undo_defusing)
     if layout["index_columns"]:
         table = table.set_index(list(table.columns[: layout["index_columns"]]))

@@ -1,5 +1,6 @@
 """The rules of play, checked in one place and stored with results."""
 
+import inspect
 import json
 import math
 from collections.abc import Callable
@@ -44,6 +45,13 @@ class Dynamics:
             checks.choice("fitness", self.fitness, FITNESSES)
         elif self.rule == "fermi":
             raise InputError("The Fermi rule compares payoffs and uses no fitness function; leave fitness out.")
+        else:
+            try:
+                inspect.signature(self.fitness).bind("payoff", "selection")
+            except (TypeError, ValueError):
+                raise InputError(
+                    "The fitness function has other arguments; define it as f(payoff, selection)."
+                ) from None
         for game in as_schedule(self.game).values:
             if not isinstance(game, Game):
                 raise InputError(f"game is {game!r}; give an abm.Game, such as abm.Game(R=1, S=-0.6, T=1.6, P=0).")

@@ -43,6 +43,8 @@ def positions_of(source: Source, nodes: Iterable[Hashable]) -> np.ndarray:
     find: Any = labels.index if isinstance(labels, range) else {node: i for i, node in enumerate(labels)}.__getitem__
     positions: dict[int, None] = {}
     for node in nodes:
+        if isinstance(node, bool | np.bool_):
+            raise InputError("The nodes are given as True and False; give the labels of those that are meant.")
         try:
             position = find(node.item() if isinstance(node, np.generic) else node)
         except (KeyError, TypeError, ValueError):

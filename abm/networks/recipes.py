@@ -37,6 +37,8 @@ class Recipe(Source):
     def __post_init__(self) -> None:
         self._keep("n", checks.whole("n", self.n, low=3, high=MOST_LINKS))
         self._keep("mean_degree", checks.number("mean_degree", self.mean_degree, low=0, high=self.n - 1))
+        if not isinstance(self._connected, bool):
+            raise InputError(f"connected is {self._connected!r}; give True or False.")
         self._check()
         if self.link_count > MOST_LINKS:
             raise InputError(f"{self} has over {MOST_LINKS:,} links; lower n or mean_degree.")

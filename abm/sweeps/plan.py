@@ -44,7 +44,8 @@ class Cell:
 
     def seed(self, study_seed: int) -> int:
         """It depends on the cell's own values alone, so a longer axis leaves it as it was."""
-        return child_seed(study_seed, int(self.key, 16))
+        # Fifteen digits survive a spreadsheet, and a table's row being read as floats.
+        return child_seed(study_seed, int(self.key, 16)) % 10**15
 
 
 class Plan:

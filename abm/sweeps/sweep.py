@@ -79,7 +79,7 @@ def sweep(
 
     def tidy(key: str, row: dict[str, Any]) -> dict[str, Any]:
         notes = {"error": errors[key]} if key in errors else {"runs_file": Store.runs_file(key)} if keep_runs else {}
-        return {**cells[key].labels, **row, **cells[key].labels, "seed": row.get("seed", seeds[key]), **notes}
+        return {**cells[key].labels, **row, "seed": row.get("seed", seeds[key]), **notes, **cells[key].labels}
 
     table = pd.DataFrame([tidy(key, row) for key in cells for row in rows[key]])
     values = {name: describe([point.value for point in points]) for name, points in plan.axes.items()}

@@ -1,0 +1,46 @@
+"""Networks as the command line and study files name them."""
+
+import dataclasses
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tipwatch import abm, files
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+
+LargestComponent = Annotated[bool, typer.Option("--largest-component", help="Keep a network file's largest piece.")]
+Undirected = Annotated[bool, typer.Option("--undirected", help="Take a network file's directed links as mutual.")]
+
+
+def open_network(path: Path, *, largest_component: bool = False, undirected: bool = False) -> Any:
+    """The graph in a file, named after it."""
+    graph = files.read_network(path, undirected=undirected)
+    graph = abm.largest_component(graph) if largest_component else graph
+    graph.name = path.name
+    return graph
+
+
+def make_recipe(kind: Any, fields: dict[str, Any]) -> Any:
+    """The recipe of this name, such as small_world or small-world."""
+    recipes = abm.networks.RECIPES
+    recipe = recipes[checks.choice("network", normal_name(kind), recipes)]
+    for name in fields:
+        checks.choice(f"setting of a {kind} network", name, [field.name for field in dataclasses.fields(recipe)])
+    return recipe(**fields)
+
+
+def normal_name(name: Any) -> str:
+    """Names are typed with hyphens and capitals as often as without."""
+    return str(name).strip().lower().replace("-", "_")
+
+
+def find_nodes(labels: Iterable[Hashable], typed: list[str]) -> list[Hashable]:
+    """The nodes whose labels print as what was typed."""
+    by_text = {str(node): node for node in labels}
+    for text in typed:
+        if text not in by_text:
+            raise InputError(f"The node {text!r} is not in the graph; use its labels, such as {next(iter(by_text))}.")
+    return [by_text[text] for text in typed]

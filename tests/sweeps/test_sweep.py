@@ -1,0 +1,191 @@
+import errno
+import os
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+from tipwatch import abm, files, visualization
+from tipwatch.core.errors import InputError
+
+SETTINGS = {"network": abm.SmallWorld(16), "runs": 50, "rng": 1}
+CALLS = []
+
+
+def sweep(grid, **changes):
+    return abm.sweep(abm.simulate_invasions, grid=grid, **SETTINGS | changes)
+
+
+def square(*, x, rng):
+    CALLS.append(x)
+    if x < 0:
+        raise ArithmeticError("negative")
+    return pd.DataFrame({"power": [1, 2], "value": [x, x * x]})
+
+
+def test_each_row_is_its_own_ensembles_summary():
+    table = sweep({"selection": [0.01, 0.3], "game.T": [1.1, 2], "network.n": [10, 20]})
+    assert len(table) == table["seed"].nunique() == 8
+    for _, row in table.iterrows():
+        runs = abm.simulate_invasions(
+            abm.SmallWorld(row["network.n"]),
+            game=abm.Game(T=row["game.T"]),
+            selection=row["selection"],
+            runs=50,
+            rng=row["seed"],
+        )
+        expected = abm.summarize(runs)
+        assert dict(row[list(expected)]) == pytest.approx(expected, nan_ok=True)
+
+
+def test_public_goods_and_kept_runs(tmp_path):
+    table = abm.sweep(
+        abm.simulate_public_goods, grid={"deviation": [0.04, 0.1]}, n=40, runs=9, rng=1, out=tmp_path, keep_runs=True
+    )
+    assert table["tipping_round"][0] > 2 * table["tipping_round"][1]
+    assert files.load(tmp_path / table["runs_file"][1])["tipping"].median() == table["tipping_round"][1]
+    pd.testing.assert_frame_equal(files.load(tmp_path / "summary.csv"), table)
+
+
+def test_a_list_outside_the_grid_is_a_value():
+    table = sweep({"selection": [0]}, network=nx.star_graph(4), defectors=[0, 1], runs=4000)
+    assert list(table["collapse_probability"]) == pytest.approx([5 / 8], abs=0.04)
+
+
+def test_new_values_leave_old_numbers_alone(tmp_path):
+    first = sweep({"selection": [0, 0.1], "rule": ["fermi"]}, out=tmp_path)
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("cells/*")}
+    grown = sweep({"rule": ["imitation", "fermi"], "selection": [0.1, 0.05, 0.0]}, out=tmp_path, rng=None)
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+    assert len(first.merge(grown)) == len(written) == 2
+    pd.testing.assert_frame_equal(grown, sweep({"rule": ["imitation", "fermi"], "selection": [0.1, 0.05, 0.0]}))
+
+
+def test_a_failed_cell_is_reported_and_alone_tried_again(tmp_path):
+    CALLS.clear()
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="1 of 3 cells failed.*negative"):
+            table = abm.sweep(square, grid={"x": [2, -1, 3]}, out=tmp_path)
+    assert CALLS == [2, -1, 3, -1]
+    assert list(table["value"].dropna()) == [2, 4, 3, 9]
+    assert list(table.dropna(subset="error")["x"]) == [-1]
+
+
+def test_a_full_disk_stops_the_sweep_and_loses_nothing(tmp_path, monkeypatch):
+    grid, room = {"selection": [0.01, 0.02, 0.03, 0.04]}, iter(range(3))
+
+    def fsync(_):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(OSError, match="No space"):
+            sweep(grid, out=tmp_path)
+    assert len(list(tmp_path.glob("cells/*"))) == 2
+    next(tmp_path.glob("cells/*")).write_text('{"values": ')
+    pd.testing.assert_frame_equal(sweep(grid, out=tmp_path), sweep(grid))
+
+
+def scaled(factor):
+    return lambda payoff, selection: factor + selection * payoff
+
+
+@pytest.mark.parametrize(
+    ("changes", "differing"),
+    [
+        ({"runs": 51}, "runs"),
+        ({"rng": 2}, "seed"),
+        ({"network": nx.cycle_graph(12)}, "network"),
+        ({"fitness": scaled(2)}, "fitness"),
+        ({"fitness": lambda payoff, selection: 1 - selection * payoff}, "fitness"),
+        ({"grid": {"mutation": [0]}}, "axes"),
+    ],
+)
+def test_a_folder_of_another_study_is_refused(tmp_path, changes, differing):
+    def study():
+        return {"grid": {"selection": [0.1]}, "network": nx.path_graph(12), "fitness": scaled(1), "out": tmp_path}
+
+    assert sweep(**study()).equals(sweep(**study()))
+    with pytest.raises(InputError, match=f"different study .it differs in {differing}"):
+        sweep(**study() | changes)
+
+
+def test_a_folder_of_other_files_is_refused(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        sweep({"selection": [0.1]}, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("grid", "changes", "message"),
+    [
+        ({"selecton": [0.1]}, {}, "Did you mean 'selection'"),
+        ({"selection": [0.1]}, {"windw": 5}, "Did you mean 'window'"),
+        ({"selection": [0.1, 7]}, {}, "selection is 7"),
+        ({"selection": [0.1, 0.1]}, {}, "twice"),
+        ({"selection": 0.1}, {}, "not a list"),
+        ({"rule": "fermi"}, {}, "not a list"),
+        ({"network": nx.path_graph(3)}, {}, "network"),
+        ({"game.X": [1]}, {}, "field of game"),
+        ({"window": [10, 0]}, {}, "window is 0"),
+        ({"selection": [0.1]}, {"runs": -4}, "runs is -4"),
+        ({"selection": [0.1]}, {"selection": 0.2}, "both"),
+    ],
+)
+def test_mistakes_are_reported_before_any_work(tmp_path, grid, changes, message):
+    with pytest.raises(InputError, match=message):
+        sweep(grid, out=tmp_path / "study", **changes)
+    assert not list(tmp_path.iterdir())
+
+
+def test_plots_show_the_tables_numbers():
+    table = sweep({"rule": ["fermi", "imitation"], "selection": [0.3, 0.1, 0.2]})
+    line = visualization.sweeps.plot_sweep(table).axes[0].lines[1]
+    assert list(line.get_ydata()) == list(table["collapse_probability"][[4, 5, 3]])
+    table = sweep({"game.T": list(range(7)), "game.S": list(range(-6, 0))}, runs=10)
+    image = visualization.sweeps.plot_sweep(table).axes[0].images[0].get_array()
+    assert image.T.ravel().tolist() == list(table["collapse_probability"])
+
+
+STUDY = """
+seed = 3
+runs = 40
+game = { b = 3, c = 1 }
+[grid]
+network = [{ kind = "small-world", n = 12 }, { file = "ring.gml" }]
+game.P = [0, 0.5]
+"""
+
+
+def test_study_file(tipwatch):
+    nx.write_gml(nx.cycle_graph(10), "ring.gml")
+    Path("study.toml").write_text(STUDY, encoding="utf-8-sig", newline="\r\n")
+    assert tipwatch("sweep", "study.toml", "--out", "study").status == 0
+    grid = {"network": [abm.SmallWorld(12), files.read_network("ring.gml")], "game.P": [0, 0.5]}
+    expected = abm.sweep(abm.simulate_invasions, grid=grid, game=abm.Game.donation(b=3, c=1), runs=40, rng=3)
+    table = files.load("study/summary.csv")
+    pd.testing.assert_frame_equal(table.drop(columns="network"), expected.drop(columns="network"))
+    assert table["network"][3] == "ring.gml"
+    assert Path("study/summary.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("runs", "run", "Did you mean 'runs'"),
+        ("seed", "sead", "sead"),
+        ("n = 12", "size = 12", "size"),
+        ("runs = 40", "runs = [40, 50]", "move it under [grid]"),
+        ("runs = 40", "runs = forty", "line 3"),
+        ("[grid]", "[gird]", "no [grid]"),
+        ("b = 3", "q = 3", "payoff"),
+    ],
+)
+def test_study_file_mistakes(tipwatch, old, new, message):
+    nx.write_gml(nx.cycle_graph(10), "ring.gml")
+    Path("study.toml").write_text(STUDY.replace(old, new))
+    done = tipwatch("sweep", "study.toml", "--out", "study")
+    assert (done.status, Path("study").exists()) == (2, False)
+    assert message in done.err

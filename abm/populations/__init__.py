@@ -4,7 +4,7 @@ from tipwatch.abm.populations.divergence import Divergence, series_lyapunov_expo
 from tipwatch.abm.populations.lyapunov import lyapunov_exponents
 from tipwatch.abm.populations.simulate import ideal_predictions, simulate_populations
 from tipwatch.abm.populations.systems import SYSTEMS
-from tipwatch.abm.populations.tables import as_table, following_times, time_step
+from tipwatch.abm.populations.tables import as_table, following_times, steps_from
 
 __all__ = [
     "SYSTEMS",
@@ -15,5 +15,5 @@ __all__ = [
     "lyapunov_exponents",
     "series_lyapunov_exponent",
     "simulate_populations",
-    "time_step",
+    "steps_from",
 ]

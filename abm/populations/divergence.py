@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tipwatch.abm.populations.tables import as_table, time_step
+from tipwatch.abm.populations.tables import as_table
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.ews.clock import time_index
 
 MOST_PAIRS = 5000
 MOST_CURVE_POINTS = 200
@@ -28,8 +29,8 @@ def series_lyapunov_exponent(
 
     Each state is paired with the nearest one at least a mean period away in time. The exponent is the slope of their
     mean log distance, per unit of the index (per day for dates). A positive value is no proof of chaos: noise parts
-    neighbours too, and a slow approach to a cycle biases it either way. It needs a stationary series of a hundred or
-    more cycles to be good to tens of percent. Look at `curve`, which should be straight over `span`.
+    neighbours too, and a slow approach to a cycle biases it either way. Even on hundreds of
+    clean cycles it is good only to about a third. Look at `curve`, which should be straight over `span`.
 
     Args:
         series: A Series, or a DataFrame with a column a variable, at even times. Columns keep their units.
@@ -70,6 +71,8 @@ def series_lyapunov_exponent(
     rounding = np.finfo(float).eps * np.abs(values).max()
     distances = (np.linalg.norm(states[origins + lag] - states[partners + lag], axis=1) for lag in lags)
     mean_logs = np.array([np.log(np.maximum(distance, rounding)).mean() for distance in distances])
-    elapsed = lags * time_step(table.index)
+    times = time_index(table.index)
+    step = (times[-1] - times[0]) / (len(times) - 1)
+    elapsed = lags * (step / pd.Timedelta(days=1) if isinstance(step, pd.Timedelta) else step)
     slope = np.polyfit(elapsed[lags >= first], mean_logs[lags >= first], 1)[0]
     return Divergence(float(slope), pd.Series(mean_logs, index=pd.Index(elapsed, name="time"), name="log_distance"))

@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tipwatch import files, ml, visualization
+from tipwatch.cli import options
+
+# A band that covered this much less than it promised on the held-out end is not written.
+SHORTFALL = 0.25
+MOST_STEPS = 100_000
+
+
+def forecast(
+    file: Annotated[Path, typer.Argument(help="A table with a row for each time and a column for each variable.")],
+    steps: Annotated[int, typer.Option(min=1, max=MOST_STEPS, help="Rows to forecast.")] = 100,
+    out: Annotated[Path, typer.Option(help="The folder for the forecast, its plot and its scores.")] = Path("forecast"),
+    column: Annotated[list[str] | None, typer.Option(help="A column to forecast; repeatable. [default: all]")] = None,
+    time: Annotated[str | None, typer.Option(help="The column of times, or 'none' to count rows.")] = None,
+    where: Annotated[list[str] | None, typer.Option(help="Keep rows with NAME=VALUE; repeatable.")] = None,
+    direction: Annotated[
+        str | None, typer.Option(help="'backward' if larger times are earlier, else 'forward'.")
+    ] = None,
+    interpolate: Annotated[bool, typer.Option("--interpolate", help="Fill gaps and even out the times.")] = False,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="The decimal mark, if the file leaves it open.")] = None,
+    dayfirst: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's text encoding.")] = None,
+    model: Annotated[str, typer.Option(help="hdn_lv or gru.")] = "hdn_lv",
+    window: Annotated[int, typer.Option(help="Rows that the network reads; a season should fit in.")] = 8,
+    epochs: Annotated[int | None, typer.Option(help="Passes over the series. [default: up to 100]")] = None,
+    level: Annotated[float, typer.Option(min=0.5, max=0.99, help="The prediction interval's level.")] = 0.9,
+    signed: Annotated[bool, typer.Option("--signed", help="Let positive columns turn negative.")] = False,
+    seed: options.Seed = 1,
+    json: options.Json = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Forecast a series, and say whether the network beat simple baselines on its held-out end."""
+    import warnings
+
+    import pandas as pd
+
+    from tipwatch.cli.forecast_input import evenly_timed, read_one_series
+
+    files.output_folder(out, overwrite=overwrite)
+    reading = {"time": time, "sheet": sheet, "decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
+    data = read_one_series(file, where=where or [], column=column or None, **reading)
+    table, as_in_file, notes = evenly_timed(data, direction=direction, interpolate=interpolate)
+    forecaster = ml.Forecaster(model, window=window, epochs=epochs, densities=not signed, rng=seed)
+    test = ml.forecast.backtest(forecaster, table, steps=steps, level=level)
+
+    path, interval = as_in_file(forecaster.fit(table).forecast(steps)), None
+    tested = max(test.coverage)
+    if tested < steps:
+        notes.append(f"The held-out end is too short to test more than {tested:,} of the {steps:,} steps.")
+    written = path
+    if test.coverage[tested] < level - SHORTFALL:
+        notes.append("The prediction interval is left out, because it was far too narrow on the held-out end.")
+    else:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            interval = ml.forecast.Interval(*map(as_in_file, forecaster.forecast_interval(steps, level=level)))
+        written = pd.concat([path, interval.lower.add_suffix("_lower"), interval.upper.add_suffix("_upper")], axis=1)
+
+    figure = visualization.forecasts.plot_forecast(as_in_file(table), path, interval=interval, level=level)
+    files.write_csv(written, out / "forecast.csv", overwrite=overwrite)
+    files.write_csv(test.scores, out / "scores.csv", overwrite=overwrite)
+    visualization.save_figure(figure, out / "forecast.png", overwrite=overwrite)
+    if json:
+        results = {"columns": list(table), "held_out_rows": test.rows, "beat_baselines": test.beat_baselines()}
+        results |= {"used_network": test.used_network, "coverage": test.coverage, "summary": test.summary()}
+        results |= {"scores": test.scores.reset_index().to_dict("records"), "notes": notes, "out": out}
+        options.print_json(results | {"forecast": written.reset_index().to_dict("records")})
+        return
+    typer.echo(f"Read {len(table):,} rows of {', '.join(map(str, table))}.")
+    typer.echo(f"Mean errors on the last {test.rows:,}, held out, in standard deviations with 95% intervals:\n")
+    typer.echo(test.scores.drop(columns="accuracy").to_string(float_format="{:.3g}".format) + "\n")
+    typer.echo(test.summary())
+    covered = " and ".join(
+        f"{share:.0%} over {ahead:,} step{'s' * (ahead > 1)}" for ahead, share in test.coverage.items()
+    )
+    typer.echo(f"The {100 * level:g}% intervals covered {covered}.")
+    for note in notes:
+        typer.echo(f"Note: {note}")
+    typer.echo(f"Trained again on all rows, and wrote forecast.csv, forecast.png and scores.csv in {out}.")

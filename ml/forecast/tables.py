@@ -1,0 +1,46 @@
+"""Lining a later table up with the one that a forecaster was trained on."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tipwatch.abm.populations import as_table, steps_from
+from tipwatch.core.errors import InputError
+from tipwatch.ml.forecast.fitted import Fitted
+
+
+def matched(data: Any, fitted: Fitted) -> pd.DataFrame:
+    """`data` as a checked table with the training table's columns, found by name, and its time step."""
+    tail = fitted.tail
+    table = data if isinstance(data, pd.DataFrame) else as_table(data)
+    if missing := [name for name in tail.columns if name not in table.columns]:
+        raise InputError(f"The table has no column {missing[0]!r}; the forecaster was trained on {list(tail.columns)}.")
+    table = as_table(table[list(tail.columns)])
+    if _kind(table.index) != _kind(tail.index):
+        raise InputError(f"The times are {table.index.dtype}, and were {tail.index.dtype} in training; convert them.")
+    places = steps_from(tail.index, table.index)
+    if abs(places[-1] - places[0] - (len(table) - 1)) > 0.2 + 0.01 * len(table):
+        raise InputError(
+            f"The times go from {table.index[0]} to {table.index[1]}, but from {tail.index[0]} to {tail.index[1]} in "
+            "training; give rows that are as far apart as they were then."
+        )
+    negative = (table.to_numpy() < 0).any(axis=0) & (fitted.coding.logged | fitted.coding.floored)
+    if negative.any():
+        raise InputError(
+            f"Column {table.columns[negative][0]!r} turns negative, which it never did in training, so it was taken "
+            "for a density; train again with densities=False."
+        )
+    return table
+
+
+def with_history(table: pd.DataFrame, tail: pd.DataFrame) -> np.ndarray:
+    """The table's values, after those of the training table's end if the table starts where that stops."""
+    follows = abs(steps_from(tail.index, table.index[:1])[0] - 1) < 0.2
+    return np.vstack([tail, table]) if follows else table.to_numpy()
+
+
+def _kind(index: pd.Index) -> Any:
+    if isinstance(index, pd.DatetimeIndex):
+        return "dates", index.tz is None
+    return {"i": "number", "u": "number", "f": "number", "m": "duration"}.get(index.dtype.kind, index.dtype)

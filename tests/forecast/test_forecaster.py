@@ -1,0 +1,171 @@
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.tsa.api import VAR, AutoReg
+
+from tipwatch import abm, ml
+from tipwatch.core.errors import InputError
+from tipwatch.ml.forecast.baselines import fit_var, forecast_var
+from tipwatch.ml.forecast.coding import Coding
+
+SMALL = {"window": 2, "width": 4, "epochs": 2, "rng": 1}
+
+
+def test_hdn_lv_has_the_papers_layers_in_order(cycle):
+    kinds = [type(layer).__name__ for layer in cycle[0].network_.layers]
+    assert [kind for kind in kinds if kind not in ("InputLayer", "Reshape")] == [
+        *["Conv2D", "Dense", "Softmax"],
+        *["Dense"] * 4,
+        *["GRU", "Dense"],
+    ]
+
+
+def test_one_step_ahead_halves_the_papers_error_and_scores_say_so(cycle):
+    forecaster, table = cycle
+    later = table.iloc[2000:]
+    predicted, scores = forecaster.predict(later), forecaster.score(table)
+    assert predicted.index.equals(later.index)
+    for method, values in {"forecaster": predicted, "last value": table.shift().iloc[2000:]}.items():
+        accuracy = 1 - np.abs(values - later).to_numpy().sum() / later.to_numpy().sum()
+        assert scores.loc[method, "accuracy"] == pytest.approx(accuracy, abs=1e-7)
+    assert scores.loc["forecaster", "accuracy"] > 0.99955
+    assert scores.loc["network alone", "accuracy"] > 0.99
+    assert (scores.loc[["VAR", "last value"], "forecaster_is"] == "better").all()
+    assert "noise alone" not in scores.index
+
+
+def test_a_prediction_and_its_interval_never_see_their_row_or_later_ones(noisy):
+    forecaster, table = noisy
+    later = table.iloc[2000:2100]
+    changed = later.copy()
+    changed.iloc[50:] *= 2
+    for before, after in zip(
+        *((forecaster.predict(t), *forecaster.predict_interval(t)) for t in (later, changed)), strict=True
+    ):
+        np.testing.assert_allclose(before.iloc[:51], after.iloc[:51], rtol=1e-9)
+        assert (before.iloc[51] != after.iloc[51]).all()
+
+
+def test_columns_are_matched_by_name_and_a_detached_table_starts_empty(cycle):
+    forecaster, table = cycle
+    detached = forecaster.predict(table.iloc[2100:, ::-1].assign(site="a"))
+    assert detached.iloc[:9].isna().all(axis=None)
+    np.testing.assert_allclose(detached.iloc[9:], forecaster.predict(table.iloc[2000:]).iloc[109:], rtol=1e-4)
+
+
+def test_the_compiled_loop_equals_feeding_predictions_back(cycle):
+    forecaster, table = cycle
+    rows = table.iloc[1990:2060].copy()
+    for row in range(10, len(rows)):
+        rows.iloc[row] = forecaster.predict(rows.iloc[row - 9 : row + 1], part="network").iloc[-1]
+    pd.testing.assert_frame_equal(forecaster.forecast(60, part="network"), rows.iloc[10:], rtol=2e-3, atol=0)
+
+
+def test_a_forecast_tracks_the_cycle_and_valid_steps_agrees(cycle):
+    forecaster, table = cycle
+    forecast = forecaster.forecast(steps=300, after=table.iloc[:2500])
+    assert (forecast - table.loc[forecast.index]).abs().max(axis=None) < 0.5
+    assert (forecast > 0).all(axis=None)
+    valid = forecaster.valid_steps(table, steps=100, starts=1).iloc[0]
+    drifted = (((table.iloc[2000:2100] - table.iloc[1999]) / table.iloc[:2000].std(ddof=0)) ** 2).mean(axis=1) >= 0.16
+    assert (valid["forecaster"], valid["last value"]) == (100, drifted.argmax())
+    with pytest.warns(UserWarning, match="too narrow"):
+        forecaster.forecast_interval(5)
+
+
+def test_a_forecast_that_runs_away_says_so(cycle):
+    forecaster, table = cycle
+    with pytest.warns(UserWarning, match="ran away"):
+        assert forecaster.forecast(200, after=table.iloc[:100] * 1e4).iloc[-1].isna().all()
+
+
+def test_under_noise_the_error_is_near_the_floor_and_intervals_cover(noisy):
+    forecaster, table = noisy
+    later = table.iloc[2000:]
+    errors = forecaster.score(later)["error"]
+    assert 0.99 < errors["forecaster"] / errors["noise alone"] < 1.02
+    for level in (0.5, 0.9):
+        lower, _, upper = forecaster.predict_interval(later, level=level)
+        assert ((lower < later) & (later < upper)).mean(axis=None) == pytest.approx(level, abs=0.02)
+
+
+def test_far_ahead_the_interval_is_that_of_the_stationary_distribution(noisy):
+    from scipy.stats import gamma
+
+    exact = gamma(2 * 2 / 0.01 - 1, scale=0.01 / 2).ppf([0.05, 0.5, 0.95])
+    bounds = [bound["x2"].iloc[50:].mean() for bound in noisy[0].forecast_interval(100)]
+    np.testing.assert_allclose(bounds, exact, atol=0.04)
+
+
+def test_a_saved_forecaster_opens_and_gives_the_same_numbers(noisy, tmp_path):
+    forecaster, table = noisy
+    forecaster.save(tmp_path / "f.keras")
+    opened = ml.load(tmp_path / "f.keras")
+    pd.testing.assert_frame_equal(opened.score(table), forecaster.score(table))
+    pd.testing.assert_frame_equal(opened.forecast(20), forecaster.forecast(20))
+    pd.testing.assert_frame_equal(opened.history_, forecaster.history_)
+    with pytest.raises(InputError, match="exists already"):
+        forecaster.save(tmp_path / "f.keras")
+
+
+def test_the_seed_repeats_training_the_optimizer_changes_it_and_dates_survive_saving(tmp_path):
+    dates = pd.date_range("2001-01-31", periods=200, freq="ME", tz="Europe/Vienna")
+    series = pd.Series(np.sin(np.arange(200) / 3), dates)
+    first, again, constant = (
+        ml.Forecaster("gru", optimizer=optimizer, solve=False, **SMALL).fit(series[:-5])
+        for optimizer in ("adam_decay", "adam_decay", "adam")
+    )
+    assert first.history_.equals(again.history_)
+    assert constant.history_["loss"].iloc[-1] < first.history_["loss"].iloc[-1]
+    first.save(tmp_path / "f.keras")
+    predicted = ml.load(tmp_path / "f.keras").predict(series[-5:])
+    assert predicted.notna().all(axis=None)
+    pd.testing.assert_frame_equal(predicted, first.predict(series[-5:]))
+
+
+def test_a_datacollectors_counts_with_a_constant_and_a_trend_beside_them():
+    model = abm.InvasionModel(abm.SmallWorld(n=200, mean_degree=4), defector_fraction=0.3, selection=0.01, rng=1)
+    for _ in range(400):
+        model.step()
+    table = model.datacollector.get_model_vars_dataframe().assign(size=200, countdown=np.arange(420, 19, -1))
+    forecaster = ml.Forecaster("gru", **SMALL).fit(table.iloc[:300])
+    forecast, scores = forecaster.forecast(200), forecaster.score(table)
+    assert forecast.index.tolist() == list(range(300, 500))
+    np.testing.assert_allclose(forecast["C"] + forecast["D"], forecast["size"], rtol=1e-4)
+    np.testing.assert_allclose(forecast["countdown"], np.maximum(420 - forecast.index, 0), atol=1e-3)
+    assert scores.loc["forecaster", "error"] < 2 * scores.loc["last value", "error"]
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_the_var_baseline_is_statsmodels(columns):
+    from scipy.signal import lfilter
+
+    noise = np.random.default_rng(1).normal(size=(600, columns))
+    values = 5 + lfilter([1], [1, -0.5, 0.7], noise + np.roll(noise, 1, axis=1) / 2, axis=0)
+    coding = Coding.learn(values, densities=False)
+    ours = forecast_var(fit_var(values, coding, split=480, longest=2), coding, values[None, -2:], steps=5)[0]
+    theirs = VAR(values).fit(2).forecast(values, 5) if columns > 1 else AutoReg(values, 2).fit().forecast(5)[:, None]
+    np.testing.assert_allclose(ours, theirs, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda f, t: f.score(t.iloc[:2000]), "later than the end of training"),
+        (lambda f, t: f.predict(t.iloc[::2]), "as far apart"),
+        (lambda f, t: f.predict(t[["x1"]]), "no column 'x2'"),
+        (lambda f, t: f.predict(t - 1), "densities=False"),
+        (lambda f, t: f.predict(t.iloc[:3]), "give more than the 4"),
+        (lambda f, t: f.predict(t.set_axis(pd.date_range("2001", periods=len(t)))), "convert them"),
+        (lambda f, t: f.predict_interval(t, level=0.9999), "support at most"),
+        (lambda f, t: f.forecast(0), "steps is 0"),
+        (lambda f, t: ml.Forecaster("lstm"), "choose from hdn_lv, gru"),
+        (lambda f, t: ml.Forecaster().forecast(), "call fit first"),
+        (lambda f, t: ml.Forecaster().fit(t.iloc[:21]), "too short"),
+        (lambda f, t: ml.Forecaster().fit(np.ones(100)), "constant"),
+        (lambda f, t: ml.Forecaster().fit(np.eye(100)), "too many"),
+    ],
+)
+def test_misuse_names_the_cause(noisy, use, message):
+    with pytest.raises(InputError, match=message):
+        use(*noisy)

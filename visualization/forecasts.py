@@ -1,0 +1,99 @@
+"""Plots of population series and their forecasts."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tipwatch.core.errors import InputError
+from tipwatch.visualization.style import MUTED, PALETTE, literal, new_figure
+
+MOST_PANELS = 12
+DASHES = ("--", ":", "-.")
+
+
+def plot_forecast(
+    observed: pd.DataFrame,
+    forecast: pd.DataFrame,
+    *,
+    truth: pd.DataFrame | None = None,
+    interval: Any = None,
+    level: float = 0.9,
+) -> Figure:
+    """A panel for each of the first 12 columns: the end of `observed`, and the forecast that follows it.
+
+    Args:
+        observed: The rows before the forecast.
+        forecast: The result of `Forecaster.forecast`.
+        truth: What really followed, if that is known.
+        interval: The result of `Forecaster.forecast_interval`.
+        level: The interval's level, for the legend.
+    """
+    columns, observed = forecast.columns[:MOST_PANELS], pd.DataFrame(observed).iloc[-max(100, 2 * len(forecast)) :]
+    figure, axes = new_figure(len(columns), size=(8, 1.4 + 1.5 * len(columns)), sharex=True, squeeze=False)
+    for axis, column in zip(axes[:, 0], columns, strict=True):
+        axis.plot(*_line(observed[column]), color="black", linewidth=1, label="observed")
+        if truth is not None:
+            axis.plot(*_line(truth[column]), color=MUTED, linewidth=1, label="truth")
+        axis.plot(*_line(forecast[column]), "--" if len(forecast) > 1 else "o", color=PALETTE[0], label="forecast")
+        if interval is not None:
+            band = *_line(interval.lower[column]), interval.upper[column]
+            axis.fill_between(*band, color=PALETTE[0], alpha=0.2, linewidth=0, label=f"{100 * level:g}% interval")
+        axis.set_ylabel(literal(column))
+    axes[-1, 0].set_xlabel(literal(forecast.index.name or "time"))
+    if forecast.index[-1] < observed.index[0]:
+        axes[-1, 0].invert_xaxis()
+    return _with_legend(figure)
+
+
+def plot_predictions(truth: pd.DataFrame, predictions: Mapping[str, pd.DataFrame]) -> Figure:
+    """A row for each of the first 12 columns: the truth with each method's values, and their absolute errors."""
+    columns = truth.columns[:MOST_PANELS]
+    figure, axes = new_figure(len(columns), 2, size=(10, 1 + 1.6 * len(columns)), sharex=True, squeeze=False)
+    for (values, errors), column in zip(axes, columns, strict=True):
+        values.plot(*_line(truth[column]), color=MUTED, linewidth=2, alpha=0.6, label="truth")
+        # Fixing the range keeps one wild forecast from flattening the rest.
+        values.margins(y=0.15)
+        values.set_ylim(values.get_ylim())
+        for number, (name, predicted) in enumerate(predictions.items()):
+            look = {"color": PALETTE[number % len(PALETTE)], "linewidth": 1}
+            values.plot(*_line(predicted[column]), DASHES[number % len(DASHES)], label=literal(name), **look)
+            error = (predicted[column] - truth[column]).abs()
+            errors.plot(*_line(error.where(error > 0)), alpha=0.7, **look)
+            if (error > 0).any():
+                errors.set_yscale("log")
+        values.set_ylabel(literal(column))
+        errors.set_ylabel("absolute error")
+    for axis in axes[-1]:
+        axis.set_xlabel(literal(truth.index.name or "time"))
+    return _with_legend(figure)
+
+
+def plot_phase_portraits(truth: pd.DataFrame, predictions: Mapping[str, pd.DataFrame] | None = None) -> Figure:
+    """Each pair of the first four columns against each other, for the truth and for each method."""
+    pairs = list(combinations(truth.columns[:4], 2))
+    if not pairs:
+        raise InputError("A phase portrait needs two columns; give a table with at least two.")
+    rows, across = -(-len(pairs) // 3), min(3, len(pairs))
+    figure, axes = new_figure(rows, across, size=(1.5 + 3 * across, 0.5 + 3 * rows), squeeze=False)
+    for axis, (x, y) in zip(axes.flat, pairs, strict=True):
+        axis.plot(truth[x], truth[y], color=MUTED, linewidth=1.5, alpha=0.6, label="truth")
+        axis.margins(0.1)
+        axis.set(xlabel=literal(x), ylabel=literal(y), xlim=axis.get_xlim(), ylim=axis.get_ylim())
+        for number, (name, predicted) in enumerate((predictions or {}).items()):
+            axis.plot(predicted[x], predicted[y], DASHES[number % len(DASHES)], linewidth=0.8, label=literal(name))
+    return _with_legend(figure)
+
+
+def _line(series: pd.Series) -> tuple[Any, Any]:
+    index = series.index
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    return index.total_seconds() if isinstance(index, pd.TimedeltaIndex) else index, series.to_numpy()
+
+
+def _with_legend(figure: Figure) -> Figure:
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    return figure

@@ -1,0 +1,123 @@
+"""Running the study and writing its report."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tipwatch import files, visualization
+from tipwatch.core import seeds
+from tipwatch.studies.graph_games.claims import NEGLIGIBLE, judge
+from tipwatch.studies.graph_games.measuring import FULL, QUICK, Size, measure_outcomes, measure_scores, select
+from tipwatch.visualization.classifiers import plot_comparison
+
+
+def reproduce(
+    out: str | Path, *, quick: bool = False, rng: seeds.Rng = 1, progress: bool = True, size: Size | None = None
+) -> pd.DataFrame:
+    """Run the study, write report.html with its tables and figures into `out`, and return the verdict on each claim.
+
+    Each setting is stored under `out` as it finishes, so the same call resumes an interrupted study. `size` replaces
+    the full or the quick size with one of your own.
+    """
+    size, seed = size or (QUICK if quick else FULL), seeds.seed_from(rng)
+    cells = Path(out) / "cells"
+    outcomes = measure_outcomes(size, out=cells / f"outcomes-{size.outcome_runs}", rng=seed, progress=progress)
+    scores = measure_scores(size, out=cells / f"scores-{size.runs}", rng=seed, progress=progress)
+    claims = judge(scores, outcomes, size=size)
+
+    report = visualization.Report("Predicting the collapse of cooperation on graphs").text(
+        "This repeats the analyses of Yang, Cavaliere et al. (2025). The paper states few settings, so these are ours: "
+        "100 nodes of mean degree 4, 10% defectors and, where nothing else is said, a random graph, S=−0.6, T=1.6 and "
+        f"w=0.1. Each setting has {size.runs:,} training runs and as many fresh ones for testing. The seed is {seed}."
+    )
+    report.text(
+        "Beside the paper's five networks stand markov, our default; logistic, a regression on the window's last "
+        "counts; majority, which always gives the commoner answer; and the ceiling, which no predictor can beat, from "
+        f"{size.continuations} continuations of each test state. By luck, a score can lie a little above the ceiling."
+    )
+    caption = (
+        "Scores are means over the five networks, ± half a 95% interval. A claimed difference holds if its interval is "
+        f"above 0 and, for a score or probability, it is at least {NEGLIGIBLE}. It does not hold if the whole interval "
+        "is below that."
+    )
+    report.heading("The paper's claims").table(claims, caption=caption, name="claims")
+    _add_windows(report, scores)
+    _add_games(report, scores, size)
+    _add_networks(report, scores, outcomes, size)
+    _add_each_outcome(report, scores)
+    report.write(out, overwrite=True)
+    files.write_csv(scores, Path(out) / "all-scores.csv", overwrite=True)
+    return claims
+
+
+def _add_windows(report: visualization.Report, scores: pd.DataFrame) -> None:
+    report.heading("Accuracy by model, window and selection")
+    for among, runs in ("all", "all runs"), ("undecided", "the runs still undecided at the window's end"):
+        rows = select(scores, selection=None, among=among)
+        figure = plot_comparison(rows, x="window", columns="selection", log=True)
+        report.figure(figure, caption=f"Accuracy on {runs}.", name=f"accuracy-{among}")
+        report.table(
+            _by_predictor(rows, "selection", "window"),
+            caption=f"Accuracy on {runs}.",
+            name=f"accuracy-{among}",
+            digits=3,
+        )
+
+    best = select(scores, selection=None, predictor="ceiling").set_index(["selection", "window"])["value"]
+    gaps = _by_predictor(select(scores, selection=None, metric="accuracy_gap"), "selection", "window")
+    report.heading("Whose fault is a wrong prediction?").table(
+        pd.concat([(1 - best).rename("chance"), gaps], axis=1).round(3),
+        caption="The share of runs that even the best predictor gets wrong, by chance, and the share that each "
+        "predictor's own faults add to that.",
+        name="errors",
+    )
+
+
+def _add_games(report: visualization.Report, scores: pd.DataFrame, size: Size) -> None:
+    report.heading("Accuracy by game")
+    for payoff in "ST":
+        rows = select(scores, window=size.side_windows, **{payoff: None})
+        caption, name = f"Accuracy by {payoff}.", f"accuracy-by-{payoff}"
+        report.figure(plot_comparison(rows, x=payoff, columns="window"), caption=caption, name=name)
+        report.table(_by_predictor(rows, "window", payoff), caption=caption, name=name, digits=3)
+
+
+def _add_networks(report: visualization.Report, scores: pd.DataFrame, outcomes: pd.DataFrame, size: Size) -> None:
+    caption = f"How runs end, with 95% intervals, from {size.outcome_runs:,} runs a point."
+    report.heading("Times, collapse probability and accuracy by network")
+    report.figure(_plot_outcomes(outcomes), caption=caption, name="outcomes")
+    report.table(outcomes.drop(columns=["runs", "seed"]), caption=caption, name="outcomes", digits=3)
+    rows = select(scores, network=None, selection=size.side_selections, window=size.side_windows)
+    figure = plot_comparison(rows, x="selection", columns="network", rows="window", log=True)
+    caption, name = "Accuracy by network.", "accuracy-by-network"
+    report.figure(figure, caption=caption, name=name)
+    report.table(_by_predictor(rows, "network", "window", "selection"), caption=caption, name=name, digits=3)
+
+
+def _add_each_outcome(report: visualization.Report, scores: pd.DataFrame) -> None:
+    report.heading("Precision, recall and F1 for recovery and for collapse")
+    for metric, label in ("precision", "Precision"), ("recall", "Recall"), ("f1", "F1"):
+        rows = select(scores, selection=None, metric=[f"{metric}_recovery", f"{metric}_collapse"])
+        caption = f"{label} for each outcome." + " It is undefined for one that is never predicted." * (
+            label == "Precision"
+        )
+        figure = plot_comparison(rows, x="window", columns="selection", rows="metric", log=True)
+        report.figure(figure, caption=caption, name=metric)
+        report.table(_by_predictor(rows, "metric", "selection", "window"), caption=caption, name=metric, digits=3)
+    report.text("The file all-scores.csv holds every metric with its interval.")
+
+
+def _by_predictor(rows: pd.DataFrame, *settings: str) -> pd.DataFrame:
+    return rows.pivot(index=list(settings), columns="predictor", values="value")[rows["predictor"].unique()]
+
+
+def _plot_outcomes(outcomes: pd.DataFrame) -> Figure:
+    figure, axes = visualization.new_figure(1, 3, size=(10, 3.2))
+    for axis, column in zip(axes, ("recovery_time", "collapse_time", "collapse_probability"), strict=True):
+        for network, rows in outcomes.groupby("network", sort=False):
+            axis.plot(rows["selection"], rows[column], marker="o", markersize=3, label=str(network).replace("_", " "))
+            axis.fill_between(rows["selection"], rows[f"{column}_low"], rows[f"{column}_high"], alpha=0.2, linewidth=0)
+        axis.set(xscale="log", xlabel="selection", ylabel=column.replace("_", " "), ylim=(0, None))
+    axes[-1].legend(frameon=False)
+    return figure

@@ -1,0 +1,70 @@
+"""The study at a tiny size, and its verdicts on made-up measurements."""
+
+import itertools
+import math
+
+import pandas as pd
+import pytest
+
+from tipwatch import ml
+from tipwatch.core.intervals import Estimate
+from tipwatch.studies import graph_games
+from tipwatch.studies.graph_games import claims, measuring
+
+METRICS = [
+    "accuracy",
+    "accuracy_gap",
+    *map("_".join, itertools.product(("precision", "recall", "f1"), ("recovery", "collapse"))),
+]
+SIZE = graph_games.Size(50, 2, (0.001, 0.1), (30, 500), (30,), (0.1,), outcome_runs=400)
+
+
+def test_a_setting_is_scored_for_every_predictor():
+    setting = {"network": "scale_free", "selection": 0.1, "S": -0.6, "T": 1.6, "window": 500}
+    scores = measuring.score_setting(**setting, runs=500, continuations=8, models=("markov", "text_cnn"), rng=1)
+    accuracy = measuring.select(scores).set_index("predictor")["value"]
+    assert accuracy.index.tolist() == ["markov", "text_cnn", "logistic", "majority", "ceiling"]
+    assert accuracy.drop("majority").between(0.77, 0.91).all()
+
+
+def test_the_study_resumes_and_judges_what_was_measured(tmp_path, monkeypatch):
+    calls = []
+
+    def made_up(*, network, selection, S, T, window, runs, continuations, models, rng):
+        calls.append((network, selection, S, T, window))
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        # T matters, S does not, and the Transformer leads.
+        rows = itertools.product(("all", "undecided"), (*ml.classify.MODELS, "majority", "ceiling"), METRICS)
+        table = pd.DataFrame(rows, columns=["among", "predictor", "metric"])
+        value = 0.5 + T / 10 + 0.03 * (table["predictor"] == "transformer")
+        return table.assign(value=value, low=value - 0.002, high=value + 0.002)
+
+    monkeypatch.setattr(measuring, "score_setting", made_up)
+    with pytest.raises(KeyboardInterrupt):
+        graph_games.reproduce(tmp_path, size=SIZE)
+    verdicts = graph_games.reproduce(tmp_path, size=SIZE).set_index("claim")["verdict"]
+    assert len(calls) - 1 == len(set(calls)) == 10
+
+    def verdict(words):
+        return verdicts[verdicts.index.str.contains(words)].item()
+
+    assert verdict("higher temptation") == verdict("makes collapse likelier") == verdict("collapse soonest") == "holds"
+    assert verdict("sucker") == verdict("in every game") == verdict("score alike") == "does not hold"
+    table = pd.read_csv(tmp_path / "accuracy-by-T.csv")
+    assert table["transformer"].tolist() == pytest.approx([0.65, 0.69, 0.73])
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("data:image/png") == 9
+
+
+@pytest.mark.parametrize(
+    ("lead", "expected"),
+    [
+        ((0.05, 0.02, 0.08), "holds"),
+        ((0.05, -0.01, 0.11), "cannot tell"),
+        ((0.004, 0.002, 0.006), "does not hold"),
+        ((-0.05, -0.08, -0.02), "does not hold"),
+        ((math.nan,) * 3, "cannot tell"),
+    ],
+)
+def test_verdicts(lead, expected):
+    assert claims.verdict(Estimate(*lead)) == expected

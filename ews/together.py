@@ -174,7 +174,7 @@ def _by_node(wide: pd.DataFrame, graph: Any) -> pd.DataFrame:
     labels = list(wide.columns)
     if wide.columns.name == "AgentID":
         node_of = {agent.unique_id: node for node, agents in graph.nodes(data="agent") for agent in agents or ()}
-        if not node_of and set(labels) != set(graph):
+        if not node_of:
             raise InputError(
                 "An AgentID is not a node's label; give the model as the graph, or report each agent's pos as 'node'."
             )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tipwatch.ews.smoothing import polynomial_trend
 from tipwatch.ews.surrogates import stuck_stretches
 from tipwatch.ews.timeline import as_series, lay_out
 
@@ -16,7 +17,7 @@ SHIFT_SDS = 4.5
 def find_transition(series: Any, *, direction: str | None = None) -> Any:
     """The last time before the series' first abrupt shift of level, or before it freezes for good; None if neither.
 
-    ruptures proposes the best break between two straight lines. It counts if the lines miss each other there, and the
+    ruptures proposes a break. It counts if straight lines on its two sides miss each other there, and the
     level after it leaves the first line, by 4.5 standard deviations of the scatter before it. Transitions that keep
     the level, such as the onset of a cycle, are not found. `direction` is as in `regularize`.
     """
@@ -44,10 +45,14 @@ def last_before_shift(values: np.ndarray, searches: int = 3) -> int | None:
     block = -(-len(values) // MOST_BLOCKS)
     skipped = len(values) % block
     levels = np.median(values[skipped:].reshape(-1, block), axis=1)
-    signal = np.column_stack([levels, np.ones(len(levels)), np.linspace(-1, 1, len(levels))])
-    split = ruptures.Binseg(model="linear", min_size=2, jump=1).fit(signal).predict(n_bkps=1)[0]
-    split = skipped + block * split
-    last = _edge_of_shift(values, split, block) if split >= FEWEST_BEFORE else None
+    lines = np.column_stack([levels, np.ones(len(levels)), np.linspace(-1, 1, len(levels))])
+    # Near the end a steep second line can pass through the shift, and only a break in level finds it.
+    for model, signal in (("linear", lines), ("l2", levels - polynomial_trend(levels, 1))):
+        split = ruptures.Binseg(model=model, min_size=2, jump=1).fit(signal).predict(n_bkps=1)[0]
+        split = skipped + block * split
+        last = _edge_of_shift(values, split, block) if split >= FEWEST_BEFORE else None
+        if last is not None:
+            break
     earlier = last_before_shift(values[: split if last is None else last + 1], searches - 1)
     return last if earlier is None else earlier
 

@@ -3,10 +3,12 @@
 import csv
 import gzip
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -74,7 +76,8 @@ def read_text(path: Path, encoding: str | None) -> str:
     with reading(path, "text"), opener(path, "rt", encoding=encoding or "utf-8-sig") as file:
         text = file.read(LARGEST_BYTES + 1)
     _check_size(path, len(text))
-    return text
+    # One form for accented letters, so that labels which look the same are the same.
+    return unicodedata.normalize("NFC", text)
 
 
 def read_cells(path: Path, *, sheet: str | None, encoding: str | None, comma_numbers: bool) -> Cells:
@@ -130,21 +133,30 @@ def _split(text: str, comma_numbers: bool) -> Cells:
     if delimiter in (" ", None):
         rows = [_fields(line, delimiter) for line in kept]
     else:
-        rows, starts, reader = [], [0], csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
-        for row in reader:
-            rows.append(row)
-            starts.append(reader.line_num)
-            if starts[-1] - starts[-2] > 10 or (starts[-1] == len(kept) > starts[-2] + 1 and len(row) != width):
-                raise InputError(
-                    f"Line {numbers[starts[-2]] + 1} opens a quotation mark that it does not close; close it."
-                )
-        numbers = [numbers[start] for start in starts[:-1]]
+        rows, numbers = _delimited_rows(kept, numbers, delimiter)
     if len(rows) * max(map(len, rows)) > 20 * len(text):
         raise InputError(
             "The lines have very different numbers of fields, so this is not a table; give one row a line."
         )
-    table = pd.DataFrame(rows, index=pd.Index(numbers) + 1, dtype="string[pyarrow]").fillna("")
+    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+    table = pd.DataFrame(columns, index=pd.Index(numbers) + 1, dtype="string[pyarrow]")
     return Cells(table.apply(lambda column: column.str.strip()), delimiter, comments, [number + 1 for number in marked])
+
+
+def _delimited_rows(lines: list[str], numbers: list[int], delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the number of the line on which each starts: a quoted field may run over a few lines."""
+    rows, starts, reader = (
+        [],
+        [0],
+        csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True),
+    )
+    for row in reader:
+        start, stop = starts[-1], reader.line_num
+        if stop > start + 1 and (stop > start + 10 or "".join(lines[start:stop]).count('"') % 2):
+            raise InputError(f"Line {numbers[start] + 1} opens a quotation mark that it does not close; close it.")
+        rows.append(row)
+        starts.append(stop)
+    return rows, [numbers[start] for start in starts[:-1]]
 
 
 def _fields(line: str, delimiter: str | None) -> list[str]:

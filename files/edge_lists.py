@@ -1,6 +1,7 @@
 """Edge lists, bare or as tables with a header, and the files that only look like one."""
 
 import re
+import unicodedata
 import warnings
 from pathlib import Path
 
@@ -38,7 +39,7 @@ def read_edge_list(path: Path, *, header: bool | None, sheet: str | None, encodi
     named = [_position(plain, SOURCE), _position(plain, TARGET)]
     # An unnamed first column is the index that pandas and R write.
     ends = named if None not in named else [1, 2] if len(plain) > 2 and not plain[0] else [0, 1]
-    if rows.shape[1] < 2 or rows.empty:
+    if rows.shape[1] < 2 or rows.empty or _position(plain, WEIGHT) in ends:
         raise InputError(f"{path.name} lists no links; give two nodes on each line.")
     pairs = rows.iloc[:, ends]
     if (half := (pairs == "").any(axis=1)).any():
@@ -46,7 +47,9 @@ def read_edge_list(path: Path, *, header: bool | None, sheet: str | None, encodi
 
     kinds = rows.iloc[:, plain.index("type")].str.lower() if "type" in plain else pd.Series(dtype=str)
     graph = nx.MultiDiGraph() if (kinds == "directed").any() else nx.MultiGraph()
-    near, far = as_labels(pairs.to_numpy(object).ravel()).reshape(-1, 2).T
+    labels = as_labels(pairs.to_numpy(object).ravel())
+    _warn_of_lookalikes(labels, path)
+    near, far = labels.reshape(-1, 2).T
     weights = _weights(rows, 2 if names is None else _position(plain, WEIGHT))
     if weights is None:
         graph.add_edges_from(zip(near, far, strict=True))
@@ -61,6 +64,16 @@ def as_labels(text: np.ndarray) -> np.ndarray:
     if labels.str.fullmatch(r"-?(?:0|[1-9]\d{0,17})(?:\.0+)?").all():
         return labels.str.replace(r"\.0+$", "", regex=True).astype(np.int64).to_numpy(object)
     return text
+
+
+def _warn_of_lookalikes(labels: np.ndarray, path: Path) -> None:
+    first_spelling: dict[str, str] = {}
+    for label in pd.unique(labels) if isinstance(labels[0], str) else ():
+        other = first_spelling.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if other != label:
+            message = f"In {path.name}, {other!r} and {label!r} are two nodes; if they are one, spell them alike."
+            warnings.warn(message, stacklevel=4)
+            return
 
 
 def _position(names: list[str], pattern: re.Pattern[str]) -> int | None:

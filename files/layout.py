@@ -8,6 +8,7 @@ from tipwatch.files import values
 from tipwatch.files.cells import Cells, header_in_comment
 
 MOST_TITLE_ROWS, MOST_FOOTER_ROWS = 100, 10
+MEASURED = r"[<>≤≥~] ?\d|[-+]?\d*[.,]\d"
 SUMMARY_ROW = r"(?i)(?:grand )?(?:totals?|sum|mean|average)\b.*"
 
 
@@ -32,6 +33,10 @@ def find_header(rows: pd.DataFrame) -> tuple[int, pd.Series | None]:
     for later in np.flatnonzero(is_word.all(axis=1) & (filled >= usual) & (after_break | (len(typed) > 1))):
         if 0 < is_data[:later].sum() <= 5 and later < len(rows) / 2:
             start = later + 1
+    # A first row with a bad cell, such as "1,<0.1", is still data: reading it will name the fault.
+    measured = top[typed].apply(lambda column: column.str.match(MEASURED)).any(axis=1).to_numpy() | is_value[:, 0]
+    while 0 < start <= len(top) and measured[start - 1] and filled[start - 1] >= usual:
+        start -= 1
     above = [row for row in range(start) if filled[row] >= min(usual, filled[start:].max(initial=0)) - 1]
     named = [row for row in above if filled[row] > 1 or usual <= 2]
     if not named:
@@ -42,13 +47,14 @@ def find_header(rows: pd.DataFrame) -> tuple[int, pd.Series | None]:
         )
         return (start + 1, rows.iloc[start]) if numbered else (start, None)
     best = max(named, key=lambda row: (not _is_units(top.iloc[row]), filled[row] >= usual, is_word[row].sum() > 0, row))
-    # Rows between the header and the first clean row are data too, if they hold any value.
-    start = next((row for row in range(best + 1, start) if is_value[row].any()), start)
+    # Under the header, a row of words gives units; a row of gaps is data.
+    under = (row for row in range(best + 1, start) if not _is_units(top.iloc[row]))
+    start = next((row for row in under if is_value[row].any() or not is_word[row].any()), start)
     return start, rows.iloc[best]
 
 
 def _is_units(row: pd.Series) -> bool:
-    return bool(row.str.fullmatch(r"|[(\[].*[)\]]|[-=_: ]+|%|s|°.|\w{1,4}/\w{1,3}").all())
+    return bool(row.str.fullmatch(r"|[(\[].*[)\]]|[-=_: ]{3,}|%|s|°.|\w{1,4}/\w{1,3}").all())
 
 
 def without_footer(body: pd.DataFrame, header: pd.Series | None, notes: list[str]) -> pd.DataFrame:
@@ -60,10 +66,12 @@ def without_footer(body: pd.DataFrame, header: pd.Series | None, notes: list[str
     if not typed:
         return body
     has_value = tail[typed].apply(lambda column: values.is_number(column) | values.is_date(column)).any(axis=1)
-    worded = ~values.is_missing(tail.iloc[:, 0])
+    label = tail.iloc[:, 0]
+    is_total = label.str.fullmatch(SUMMARY_ROW) & ~label.isin(body.iloc[:-MOST_FOOTER_ROWS, 0].unique())
+    worded = ~values.is_missing(label)
     is_remark = ~has_value & worded & ((tail != "").sum(axis=1) == 1)
     footer = np.logical_and.accumulate(
-        (is_remark | tail.iloc[:, 0].str.fullmatch(SUMMARY_ROW)).to_numpy(bool)[::-1]
+        (is_remark | (is_total & ~label.duplicated(keep=False))).to_numpy(bool)[::-1]
     ).sum()
     if footer:
         notes.append(f"The footer from line {body.index[-footer]} on was left out.")
@@ -78,8 +86,10 @@ def line_up(body: pd.DataFrame, header: pd.Series | None, cells: Cells) -> tuple
     names = None if header is None else list(header)
     while names and not names[-1]:
         names.pop()
-    if names and len(names) == usual - 1 and names[0] and body.iloc[:, 0].is_unique and body.iloc[0, 0] == "1":
+    if names and len(names) == usual - 1 and cells.delimiter != "," and body.iloc[0, 0] == "1" and names[0]:
         names.insert(0, "")  # R writes no name above its row names
+    if names and len(names) == 1 < usual:
+        names = None  # a title
     width = max(usual, len(names or ())) if cells.delimiter != " " else usual
     if names is None and cells.delimiter != " " and (widths > usual).mean() > 0.05:
         width = widths.max()

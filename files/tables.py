@@ -136,8 +136,8 @@ def open_table(
     if body.empty:
         raise InputError(f"{path.name} has a header but no data; give a file with rows under it.")
     body, names = line_up(body, header, cells)
-    if body.shape[1] == 1 and np.median(np.diff(body.index, prepend=0)) == 1:
-        # In a single column, an empty line is an empty cell.
+    if body.shape[1] == 1 and (np.diff(body.index) == 1).sum() > len(body) / 10:
+        # In a single column, an empty line is an empty cell, unless the whole file is double-spaced.
         body = body.reindex(range(body.index[0], body.index[-1] + 1), fill_value="").drop(
             cells.skipped, errors="ignore"
         )

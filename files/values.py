@@ -85,8 +85,9 @@ def to_numbers(text: pd.Series, *, decimal: str | None, usual: str | None, semic
         if doubtful.any() and either.all():
             raise cell_error(text, doubtful, "may have a decimal mark or a thousands separator; give the decimal mark")
         mark = "," if commas.sum() > points.sum() else "."
-    if (wrong := ~present.str.fullmatch(NUMBER[mark])).any():
-        like = " like the column's others (their decimal marks differ)" if is_number(present[wrong]).iloc[0] else ""
+    if (wrong := ~present.str.fullmatch(NUMBER[mark]) | present.str.contains("[^ -~]")).any():
+        other_mark = any(re.fullmatch(form, present[wrong].iloc[0], re.ASCII) for form in NUMBER.values())
+        like = " like the column's others (their decimal marks differ)" if other_mark else ""
         raise cell_error(text, wrong, f"is not a number{like}; correct it, or leave the cell empty")
     if present.str.contains("[, 'dD]" if mark == "." else "[., 'dD]").any():
         present = present.str.replace("[, ']" if mark == "." else "[. ']", "", regex=True)

@@ -1,0 +1,160 @@
+"""Input that gives other tools a wrong answer: counts, constant stretches, gaps, and times of every kind."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.ndimage import gaussian_filter1d
+
+from tipwatch import ews
+from tipwatch.core.errors import InputError
+
+NOISE = np.random.default_rng(0).standard_normal(200)
+
+
+def taus(series, **options):
+    return ews.analyze(series, surrogates=0, **options).tau
+
+
+@pytest.mark.parametrize("dtype", [int, bool, "Int64", object])
+def test_zeros_and_ones_get_a_real_trend(dtype):
+    trend = ews.analyze(pd.Series(NOISE > 0).astype(dtype), bandwidth=27, surrogates=0).trend
+    assert_allclose(trend, gaussian_filter1d((NOISE > 0) * 1.0, 10))
+
+
+@pytest.mark.parametrize(
+    ("values", "detrend", "reason"),
+    [
+        (np.full(200, 0.1), "gaussian", "series is constant"),
+        (np.full(200, 1e9 / 3), "lowess", "series is constant"),
+        (np.arange(200) * 0.1, "linear", "no noise"),
+        (np.arange(200) * 0.1 + 7, "difference", "no noise"),
+        (np.arange(200.0) ** 2, "savgol", "no noise"),
+        (np.tile([0.1, 0.7], 100), "none", "has no trend"),
+    ],
+)
+def test_rounding_error_has_no_trend(values, detrend, reason):
+    result = ews.analyze(values, detrend=detrend)
+    assert result.tau.isna().all()
+    assert result.warning is None
+    assert reason in result.reasons["variance"]
+    assert reason in result.verdict
+
+
+def test_a_constant_stretch_has_no_variance_and_no_autocorrelation():
+    result = ews.analyze(np.r_[np.full(100, 5.0), NOISE], window=40, surrogates=0)
+    assert (result.indicators["variance"][39:100] == 0).all()
+    assert result.indicators["ac1"][:100].isna().all()
+    assert any("ac1 is undefined in 61" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("detrend", ["gaussian", "lowess", "savgol"])
+def test_one_missing_value_spoils_no_other(detrend):
+    gappy = np.where(np.arange(200) == 90, np.nan, NOISE)
+    result = ews.analyze(gappy, detrend=detrend, surrogates=39, rng=1)
+    assert np.flatnonzero(result.filled).tolist() == [90]
+    assert result.p_value.notna().all()
+    assert_allclose(result.tau, taus(NOISE, detrend=detrend), atol=0.15)
+    assert np.flatnonzero(np.isnan(ews.detrend(gappy, method=detrend))).tolist() == [90]
+
+
+def test_a_missing_row_is_a_gap_like_a_missing_value():
+    series = pd.Series(NOISE, pd.date_range("2020-01-01", periods=200, tz="Europe/Berlin"))
+    absent = series.index[[5, 80, 81]]
+    dropped, blanked = ews.regularize(series.drop(absent)), ews.regularize(series.mask(series.index.isin(absent)))
+    assert dropped.data.index.tolist() == series.index.tolist()
+    assert_allclose(dropped.data, series.mask(series.index.isin(absent)).reset_index(drop=True).interpolate())
+    assert dropped.notes == blanked.notes
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("1990-01-01", periods=200, freq="MS"),
+        pd.date_range("1990-01-31", periods=200, freq="QE"),
+        pd.period_range("1800", periods=200, freq="Y"),
+        pd.date_range("2021-03-25", periods=200, freq="h", tz="Europe/London"),
+        pd.timedelta_range(0, periods=200, freq="5min"),
+        pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"),
+        np.round(1990 + np.arange(200) / 12, 3),
+        1_700_000_000_000_000_000 + np.arange(200),
+    ],
+)
+def test_even_times_of_any_kind_leave_the_values_alone(index):
+    assert (ews.regularize(pd.Series(NOISE, index)).data.to_numpy() == NOISE).all()
+    assert np.flatnonzero(ews.regularize(pd.Series(NOISE, index).iloc[np.arange(200) != 50]).filled).tolist() == [50]
+
+
+def test_years_before_present_keep_the_older_side():
+    ages = pd.Series(NOISE, np.arange(12_000, 11_800, -1))
+    assert_allclose(taus(ages, transition=11_851), taus(NOISE[:150]))
+    assert_allclose(taus(ages[::-1].rename_axis("age (yr BP)"), transition=11_851), taus(NOISE[:150]))
+    assert_allclose(taus(ages, direction="forward"), taus(NOISE[::-1]))
+    with pytest.raises(InputError, match="toward the past"):
+        taus(ages[::-1].rename_axis("Age"))
+
+
+@pytest.mark.parametrize("index", [pd.date_range("2020", periods=200), pd.RangeIndex(1800, 2000, name="Year")])
+def test_newest_first_is_turned_round(index):
+    series = pd.Series(NOISE, index)
+    for rows in (series[::-1], series.sample(frac=1, random_state=1)):
+        assert_allclose(taus(rows), taus(NOISE))
+
+
+def test_uneven_and_repeated_times_are_resampled_and_reported():
+    times = np.sort(np.r_[np.random.default_rng(1).uniform(0, 50, 200), [20, 20]])
+    even, _, notes = ews.regularize(pd.DataFrame({"a": 3 * times, "b": -times}, times))
+    assert_allclose(np.diff(even.index, 2), 0, atol=1e-9)
+    assert_allclose(even, np.outer(even.index, [3, -1]))
+    assert "repeated" in notes[0]
+    assert "uneven" in notes[1]
+
+
+@pytest.mark.parametrize(
+    ("series", "cause"),
+    [
+        (NOISE[:10], "too short"),
+        ([], "no values"),
+        ([np.nan] * 99, "no values"),
+        (np.r_[NOISE, np.inf], "infinite"),
+        (["a"] * 99, "not all numbers"),
+        (NOISE.reshape(100, 2), "2 columns"),
+        (pd.Series(NOISE, [f"row {n}" for n in range(200)]), "not times"),
+        (pd.Series(NOISE, np.tile(np.arange(100), 2)), "several series"),
+        (pd.Series(NOISE, np.repeat(np.arange(100), 2)), "several series"),
+        (pd.Series(NOISE + np.tile([0, 50], 100), np.repeat(np.arange(100), 2)).sample(180, random_state=0), "several"),
+        (pd.Series(NOISE, np.r_[0:199, 10**12]), "Gaps make up"),
+    ],
+)
+def test_unusable_series_name_the_cause(series, cause):
+    with pytest.raises(InputError, match=cause):
+        ews.analyze(series)
+
+
+def test_a_transition_may_be_zero_or_a_date():
+    expected = taus(NOISE[:151])
+    assert_allclose(taus(pd.Series(NOISE, np.arange(-150, 50)), transition=0), expected)
+    dated = pd.Series(NOISE, pd.date_range("2020-01-01", periods=200))
+    for moment in ("2020-05-30", dated.index[150], dated.index[150].date(), np.datetime64("2020-05-30")):
+        assert_allclose(taus(dated, transition=moment), expected)
+    for series, moment, cause in (
+        (NOISE, 0, "leaves nothing"),
+        (dated, 150, "a date"),
+        (dated, "01/05/2020", "a date"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            taus(series, transition=moment)
+
+
+def test_nothing_after_the_transition_leaks_into_a_gap():
+    values = np.r_[NOISE, np.nan, np.nan, 1e6]
+    assert_allclose(taus(values, transition=201), taus(NOISE))
+
+
+def test_the_callers_data_are_untouched():
+    table = pd.DataFrame({"a": NOISE, "b": NOISE[::-1]})
+    before = table.copy()
+    ews.analyze_together(table, surrogates=0)
+    result = ews.analyze(table["a"], detrend="none", surrogates=0)
+    result.series.iloc[0] = 99
+    pd.testing.assert_frame_equal(table, before)

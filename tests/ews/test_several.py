@@ -1,0 +1,113 @@
+"""Many separate series, variables taken together, and values on a graph."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from tipwatch import abm, ews
+from tipwatch.core.errors import InputError
+
+WIDE = pd.DataFrame(np.random.default_rng(0).standard_normal((120, 4)), columns=list("abcd")).rename_axis("step")
+LONG = WIDE.reset_index().melt("step", var_name="site", value_name="x")
+GAME = {"game": abm.Game(R=1, S=-0.6, T=1.6, P=0), "selection": 0.1, "defector_fraction": 0.4, "rng": 1}
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (WIDE, {}),
+        (WIDE.to_numpy().T, {}),
+        (WIDE.reset_index(), {"time": "step"}),
+        (dict(WIDE.items()), {}),
+        (LONG, {"group": "site"}),
+        (LONG.set_index(["step", "site"]), {}),
+    ],
+)
+def test_every_shape_gives_each_series_own_taus(data, options):
+    results = ews.analyze_many(data, surrogates=0, window=0.5, **options)
+    assert_allclose(results.tau, [ews.analyze(WIDE[name], surrogates=0, window=0.5).tau for name in WIDE])
+    assert_allclose(results[results.tau.index[2]].series, WIDE["c"])
+
+
+def test_an_ensemble_is_analysed_run_by_run():
+    runs = abm.simulate_invasions(abm.SmallWorld(n=60, mean_degree=4), runs=6, window=200, **GAME)
+    results = ews.analyze_many(runs, column="CD", surrogates=0)
+    assert_allclose(results.tau.loc[4], ews.analyze(runs["counts"].sel(run=4, feature="CD"), surrogates=0).tau)
+
+
+def test_one_bad_series_stops_no_other():
+    results = ews.analyze_many(WIDE.assign(b=1.0), transition={"a": 99, "c": 5}, surrogates=39, rng=1)
+    assert len(results["a"].series) == 100
+    assert results.combined_p.notna().tolist() == [True, False, False, True]
+    assert "constant" in results.problems["b"]
+    assert "too short" in results.problems["c"]
+    assert (results.adjusted_p.dropna() >= results.combined_p.dropna()).all()
+    assert "of 2 series" in results.verdict
+    assert results.table().index.get_level_values(0).unique().tolist() == ["a", "b", "d"]
+
+
+def test_a_time_column_is_never_taken_for_a_series():
+    with pytest.raises(InputError, match="time="):
+        ews.analyze_many(WIDE.reset_index())
+
+
+@pytest.mark.parametrize("variables", [4, 45])
+def test_joint_indicators_equal_their_definitions(variables):
+    table = pd.DataFrame(np.random.default_rng(1).standard_normal((120, variables)) + WIDE[["a"]].to_numpy())
+    result = ews.analyze_together(table, window=30, stride=1, surrogates=0)
+    window = ews.detrend(table).iloc[41:71]
+    assert result.indicators.loc[70, "eigenvalue"] == pytest.approx(np.linalg.eigvalsh(window.cov())[-1])
+    pairs = window.corr().to_numpy()[np.triu_indices(variables, 1)]
+    assert result.indicators.loc[70, "cross_correlation"] == pytest.approx(pairs.mean())
+
+
+def test_a_constant_variable_changes_nothing_and_gaps_are_filled_one_by_one():
+    gappy = WIDE.assign(a=WIDE["a"].mask(WIDE.index == 50))
+    plain, padded = (ews.analyze_together(table, surrogates=39, rng=1) for table in (gappy, gappy.assign(e=1.0)))
+    assert_allclose(plain.indicators, padded.indicators)
+    assert padded.p_value.notna().all()
+    assert plain.series["b"].equals(WIDE["b"])
+
+
+def test_a_growing_common_cause_warns():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(
+        rng.standard_normal((800, 5)) + rng.standard_normal((800, 1)) * np.linspace(0, 2, 800)[:, None]
+    )
+    assert (ews.analyze_together(table, surrogates=99, rng=1).p_value < 0.05).all()
+
+
+def test_nodes_are_matched_by_label():
+    graph = nx.Graph([("c", "a", {"weight": 9}), ("a", "d"), ("d", "b"), ("b", "b")])
+    found = ews.analyze_spatial(WIDE, graph=graph, surrogates=0).indicators
+    z = WIDE.sub(WIDE.mean(axis=1), axis=0)
+    assert_allclose(found["moran"], 4 / 3 * (z.c * z.a + z.a * z.d + z.d * z.b) / (z**2).sum(axis=1))
+    assert_allclose(found["spatial_variance"], WIDE.var(axis=1))
+    for table, cause in (
+        (WIDE.assign(e=0.0), "'e', which is not a node"),
+        (WIDE.drop(columns="d"), "'d' has no values"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            ews.analyze_spatial(table, graph=graph)
+
+
+def test_a_datacollectors_tables_go_in_as_they_are():
+    graph = nx.relabel_nodes(nx.watts_strogatz_graph(30, 4, 0.2, seed=1), lambda node: 30 - node)
+    model = abm.InvasionModel(graph, agent_reporters={"strategy": "strategy", "node": "pos"}, **GAME)
+    for _ in range(80):
+        model.step()
+    counts, agents = model.datacollector.get_model_vars_dataframe(), model.datacollector.get_agent_vars_dataframe()
+    assert ews.analyze(counts["C"], surrogates=39).p_value.notna().all()
+    assert ews.analyze_together(agents, column="strategy", surrogates=39).p_value.notna().any()
+
+    # Moran's I of two kinds follows from the counts of nodes and links.
+    share = counts["D"] / 30
+    alike = counts["CC"] * share**2 - counts["CD"] * share * (1 - share) + counts["DD"] * (1 - share) ** 2
+    for table, network in ((agents, graph), (agents[["strategy"]], model)):
+        found = ews.analyze_spatial(table, graph=network, surrogates=39).indicators["moran"]
+        assert_allclose(found, alike / (60 * share * (1 - share)))
+    # These nodes happen to be numbered like the agents, in another order.
+    with pytest.raises(InputError, match="AgentID"):
+        ews.analyze_spatial(agents[["strategy"]], graph=graph)

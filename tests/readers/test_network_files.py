@@ -1,0 +1,159 @@
+"""Network files give the network that they describe, or are refused by name."""
+
+import networkx as nx
+import pandas as pd
+import pytest
+import scipy.io
+
+from tipwatch import files
+from tipwatch.core.errors import InputError
+
+GRAPH = nx.florentine_families_graph()
+
+
+def links(graph):
+    return {frozenset(link) for link in graph.edges()}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="links.txt", **options):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return files.read_network(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.gml", nx.write_gml),
+        ("a.graphml", nx.write_graphml),
+        ("a.gexf", nx.write_gexf),
+        ("a.net", nx.write_pajek),
+        ("a.edges", nx.write_edgelist),
+        ("a.txt.gz", lambda graph, path: nx.write_edgelist(graph, path, data=False)),
+        ("a.csv", lambda graph, path: nx.to_pandas_edgelist(graph).to_csv(path)),
+        ("a.xlsx", lambda graph, path: nx.to_pandas_edgelist(graph).to_excel(path, index=False)),
+        ("a.parquet", lambda graph, path: nx.to_pandas_edgelist(graph).to_parquet(path)),
+    ],
+)
+def test_what_other_programs_write(tmp_path, name, write):
+    write(GRAPH, tmp_path / name)
+    assert links(files.read_network(tmp_path / name)) == links(GRAPH)
+
+
+@pytest.mark.parametrize("symmetry", ["symmetric", "general"])
+def test_matrix_market_counts_from_one_and_keeps_lone_nodes(tmp_path, symmetry):
+    graph = nx.path_graph(range(1, 5))
+    graph.add_node(5)
+    scipy.io.mmwrite(tmp_path / "a.mtx", nx.to_scipy_sparse_array(graph), symmetry=symmetry)
+    found = files.read_network(tmp_path / "a.mtx")
+    assert (list(found), links(found)) == (list(graph), links(graph))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2\n2 3\n3 1\n3 4\n",
+        "1,2\n2,3\n3,1\n3,4\n",
+        "# a comment\n1\t2\n2 3\n3\t1\n3\t4\n",
+        "1 2 0.5 # strong\n2 3 1\n3 1 2\n3 4 1\n",
+        "1 2 {'weight': 2, 'kind': 'a'}\n2 3 {'weight': 1}\n3 1 {}\n3 4 {'weight': 1}\n",
+        "1.0,2\n2.0,3\n3.0,1\n3.0,4\n",
+        "giver,taker\n1,2\n2,3\n3,1\n3,4\n",
+        "My network\n\nSource;Target\n1;2\n2;3\n3;1\n3;4\n",
+        "id,weight,to,from\n0,1,2,1\n1,1,3,2\n2,1,1,3\n3,1,4,3\n",
+        "*Vertices 4\n*Arcs\n1 2\n2 1\n*Edges\n2 3\n3 1\n3 4\n",
+        '*Vertices 4\n1 "same"\n2 "same"\n3 "c"\n4 "d"\n*Edges\n1 2\n2 3\n3 1\n3 4\n',
+    ],
+)
+def test_typed_forms(read, text):
+    assert links(read(text)) == links(nx.Graph([(1, 2), (2, 3), (3, 1), (3, 4)]))
+
+
+def test_labels_stay_as_written(read):
+    assert list(read("source,target\n007,7\n7,NA\nNA,null\n#tag,7\n")) == ["007", "7", "NA", "null", "#tag"]
+    assert list(read('"New York" Boston\nBoston Zürich\n')) == ["New York", "Boston", "Zürich"]
+    assert list(read("hub,1\nhub,2\n1,2\n2,3\n")) == ["hub", "1", "2", "3"]
+    assert list(read("v1 v2\nv2 v3\n")) == ["v1", "v2", "v3"]
+    assert list(read('graph [ node [ id 0 label "Zoë" ] node [ id 1 label "b" ] edge [ source 0 target 1 ] ]')) == [
+        "Zoë",
+        "b",
+    ]
+
+
+def test_a_header_of_unknown_words(read):
+    assert list(read("giver,taker,gifts\nann,bo,3\nbo,cy,1\nann,cy,2\n")) == ["ann", "bo", "cy"]
+    doubtful = "giver,taker\nann,bo\nbo,cy\n"
+    with pytest.raises(InputError, match="header or a link"):
+        read(doubtful)
+    assert (len(read(doubtful, header=True)), len(read(doubtful, header=False))) == (3, 5)
+
+
+def test_what_is_dropped_is_said(read):
+    for text, said, count in (
+        ("1 2\n2 1\n2 3\n", "1 repeated links", 2),
+        ("1 2 1\n2 3 0\n3 4 1\n4 1 1\n", "weight 0", 3),
+        ("Ann Bo\nBo Cy\nCy ann\n", "'Ann' and 'ann' are two nodes", 3),
+        ("5 4\n0 1\n1 2\n2 3\n3 4\n", "numbers of nodes and links", 4),
+    ):
+        with pytest.warns(UserWarning, match=said):
+            assert read(text).number_of_edges() == count
+
+
+def test_arcs_become_links_only_when_asked(read):
+    for text in ("*Vertices 2\n*Arcs\n1 2\n", "Source,Target,Type\n1,2,Directed\n"):
+        with pytest.raises(InputError, match="directed network"):
+            read(text)
+        assert links(read(text, undirected=True)) == {frozenset((1, 2))}
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        ("", "a.txt", "empty"),
+        ("source,target\n", "a.csv", "no links"),
+        ("source,weight\na,1\na,2\n", "a.csv", "no links"),
+        ("source,target\n1,2\n3,\n", "a.csv", "Line 3 does not name two"),
+        (nx.to_pandas_adjacency(GRAPH).to_csv(), "a.csv", "adjacency matrix"),
+        (
+            pd.DataFrame(nx.to_numpy_array(GRAPH)).to_csv(index=False, header=False, sep=" "),
+            "a.txt",
+            "adjacency matrix",
+        ),
+        ("\n".join(nx.generate_adjlist(GRAPH)), "a.txt", "adjacency list"),
+        ("".join(f"{n} {(n + 1) % 9} {(n - 1) % 9}\n" for n in range(9)), "a.txt", "adjacency list"),
+        ("Boston New York\nBoston Salem\nSalem Dover\n", "a.txt", "names with spaces"),
+        ("1 2 1\n2 3 -1\n3 4 1\n4 1 1\n", "a.txt", "negative weights"),
+        ("% bip unweighted\n1 1\n1 2\n", "out.konect", "bipartite"),
+        ("*Vertices 2\n*Matrix\n0 1\n1 0\n", "a.net", r"\*Matrix"),
+        ("*Vertices 3\n*Edgeslist\n1 2 3\n", "a.net", r"\*Edgeslist"),
+        ("*Vertices 2\n*Edges\n1 5\n", "a.net", "line 3"),
+        ("*Vertices 99999999999\n", "a.net", "at most"),
+        ("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n", "a.mtx", "square"),
+        ("graph [ node [ id 0 ", "a.gml", "as GML"),
+        ("<graphml><graph></graph><graph></graph></graphml>", "a.graphml", "several graphs"),
+        ("graph { a -- b }", "a.dot", "Graphviz"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, text, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text, name)
+
+
+@pytest.mark.filterwarnings("ignore:.*repeated links")
+def test_real_networks(shared_data):
+    def read(name, **options):
+        return files.read_network(shared_data / "networks" / name, **options)
+
+    sizes = {"karate.gml": (34, 78), "CA-GrQc.snap.txt": (5242, 14496), "got-edges.csv": (107, 352)}
+    for name, size in {**sizes, "quakers-network.graphml": (96, 162), "dolphins.gml": (62, 159)}.items():
+        graph = read(name)
+        assert (len(graph), graph.number_of_edges()) == size
+    assert links(read("dolphins.net")) == links(read("dolphins.gml"))
+    assert nx.is_isomorphic(read("soc-dolphins.mtx"), read("dolphins.gml"))
+    assert len(read("football.net", undirected=True)) == 35
+    for name, cause in (("football.net", "directed"), ("Stranke94.net", "Matrix")):
+        with pytest.raises(InputError, match=cause):
+            read(name)

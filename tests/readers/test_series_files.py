@@ -1,0 +1,209 @@
+"""A file as people save or type it gives the clean file's series, or a message that names the cause."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from tipwatch import files
+from tipwatch.core.errors import InputError
+
+TIMES, VALUES = [1, 2, 3, 4, 5, 6], [0.5, -1.25, 1234.5, 4.0, 0.07, 6.5]
+ROWS = "".join(f"{time},{value}\n" for time, value in zip(TIMES, VALUES, strict=True))
+CLEAN = "day,x\n" + ROWS
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write
+
+
+FORMS = {
+    "clean": CLEAN,
+    "no header": ROWS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "aligned": CLEAN.replace(",", "    "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "decimal commas": EUROPEAN,
+    "decimal commas between spaces": EUROPEAN.replace(";", " "),
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "European thousands": EUROPEAN.replace("1234,5", "1.234,5"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "comments": "# made today\n" + CLEAN.replace("3,", "# a pause, then\n3,", 1),
+    "commented header": "# day x\n" + ROWS.replace(",", " "),
+    "title": "Lake survey, spring\n\n" + CLEAN,
+    "padded title": "Lake survey,\n,\n" + CLEAN,
+    "title block": "Station,North\nExported,2024-01-05\n2020,17\n\n" + CLEAN,
+    "units": "day,x\n(d),(mg/L)\n" + ROWS,
+    "footer": CLEAN + "Total,1244.32\n\nSource: ourselves\n",
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "header twice": CLEAN.replace("4,4.0", "day,x\n4,4.0"),
+    "pandas index": pd.DataFrame({"day": TIMES, "x": VALUES}).to_csv(),
+    "pandas series": pd.Series(VALUES, TIMES).to_csv(),
+    "R row names": '"day" "x"\n' + "".join(f'"{t}" {t} {x}\n' for t, x in zip(TIMES, VALUES, strict=True)),
+    "time last": pd.DataFrame({"x": VALUES, "elapsed": TIMES}).to_csv(index=False),
+    "other columns": pd.DataFrame({"Year": 2020, "DOY": TIMES, "x": VALUES, "who": "a, b"}).to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_series(write, form):
+    series = files.read_series(write(FORMS[form]))
+    assert (series.index.tolist(), series.tolist()) == (TIMES, VALUES)
+
+
+def test_binary_forms(write, tmp_path):
+    table = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=6), "x": VALUES})
+    table.set_index("date").to_parquet(tmp_path / "a.parquet")
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame().to_excel(book, sheet_name="Cover")
+        table.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+        book.sheets["Data"]["A1"] = "Survey"
+    zipped = write(gzip.compress(table.to_csv(index=False).encode()), "a.csv.gz")
+    for path in (tmp_path / "a.parquet", tmp_path / "a.xlsx", zipped):
+        series = files.read_series(path)
+        assert (series.index.tolist(), series.tolist()) == (table["date"].tolist(), VALUES)
+    with pd.ExcelWriter(tmp_path / "b.xlsx") as book:
+        for name in ("North", "South"):
+            table.assign(x=len(name) * (name == "South")).to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(InputError, match="'North', 'South'"):
+        files.read_series(tmp_path / "b.xlsx")
+    assert files.read_series(tmp_path / "b.xlsx", sheet="South").tolist() == [5] * 6
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "n/a", "#N/A", "NaN", "null", "-", ".", "?", "-9999"])
+def test_spellings_of_a_gap_keep_their_place(write, gap):
+    for text in (f"t,x\n0,1.5\n1,{gap}\n2,3\n3,2\n", f"x\n1.5\n{gap}\n3\n2\n"):
+        assert_array_equal(files.read_series(write(text)), [1.5, np.nan, 3, 2])
+
+
+def test_a_plausible_999_is_a_value(write):
+    assert files.read_series(write("x\n990\n999\n1003\n")).tolist() == [990, 999, 1003]
+
+
+@pytest.mark.parametrize(
+    "text", ["x\n1,5\n0,25\n1\n1,75\n", "Chlorophyll a\n1.5\n0.25\n1\n1.75\n", "1.5\n.25\n1\n175e-2"]
+)
+def test_a_single_column(write, text):
+    assert files.read_series(write(text)).tolist() == [1.5, 0.25, 1, 1.75]
+
+
+def test_a_single_row(write):
+    assert files.read_series(write(",".join(map(str, VALUES * 5)))).tolist() == VALUES * 5
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y", '"%B %d, %Y"', "%Y%m%d", "%Y/%m/%d 00:00"]
+)
+def test_dates_in_any_unambiguous_form(write, form):
+    dates = pd.date_range("2020-01-05", periods=40)
+    text = "when,x\n" + "".join(f"{date:{form}},{date.day**2 % 7}\n" for date in dates)
+    assert files.read_series(write(text)).index.tolist() == dates.tolist()
+
+
+def test_a_time_spread_over_columns(write):
+    monthly = files.read_series(write("Year,Month,x\n2019,11,5\n2019,12,3\n2020,1,4\n"))
+    assert monthly.index.tolist() == pd.date_range("2019-11", periods=3, freq="MS").tolist()
+    hourly = files.read_series(write("date,time,x\n2020-01-01,23:00,5\n2020-01-02,0:00,3\n2020-01-02,1:00,4\n"))
+    assert hourly.index.tolist() == pd.date_range("2020-01-01 23:00", periods=3, freq="h").tolist()
+
+
+def test_offsets_that_change_in_spring_keep_the_steps_even(write):
+    for step in ("h", "D"):
+        times = pd.date_range("2021-03-27", periods=40, freq=step, tz="Europe/Berlin")
+        series = files.read_series(write(pd.Series(VALUES[0], times, name="x").to_csv()))
+        assert series.index.diff().nunique() == 1
+
+
+def test_options_settle_what_is_ambiguous(write):
+    dated, counted = "date,x\n01/02/2020,5\n01/03/2020,3\n", 't,x\n0,"1,234"\n1,987\n'
+    assert files.read_series(write(dated), dayfirst=True).index[1] == pd.Timestamp("2020-03-01")
+    assert files.read_series(write(dated), dayfirst=False).index[1] == pd.Timestamp("2020-01-03")
+    assert files.read_series(write(counted), decimal=".").tolist() == [1234, 987]
+    assert files.read_series(write("t,°C\n0,1\n1,5\n".encode("cp1252")), encoding="cp1252").name == "°C"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("t,x\n", "no data"),
+        ("date,x\n01/02/2020,5\n01/03/2020,3\n", "Line 2.*day or the month"),
+        ("date,x\n13/02/2020,5\n02/14/2020,3\n", "not a date like"),
+        ("date,x\n13/02/68,5\n13/02/69,3\n", "two-digit year"),
+        ('t,x\n0,"1,234"\n1,987\n', "thousands separator"),
+        ("t;x\n0;1.234\n1;987\n", "thousands separator"),
+        ("t;x\n0;1.5\n1;2,5\n", "decimal marks differ"),
+        ("1,5\n0,25\n1,75\n", "decimal comma"),
+        (CLEAN.replace("4.0", "4.O"), "Line 5, column 'x': '4.O' is not a number"),
+        (CLEAN.replace("0.5", "<0.1"), "Line 2.*not a number"),
+        (CLEAN.replace("4.0", "４"), "Line 5.*not a number"),
+        (CLEAN.replace("4.0", "inf"), "infinite"),
+        (CLEAN.replace("4.0", "4,0"), "Line 5 has 3 fields"),
+        (CLEAN.replace(".", ","), "Line 2 has 3 fields"),
+        (CLEAN.replace("4,4.0", ",4.0"), "Line 5 has a value but no time"),
+        (CLEAN.replace("4.0", '"4.0'), "Line 5 opens a quotation"),
+        ("t a b\n0 1 2\n1 3\n2 5 6\n", "Line 3 has 2 fields"),
+        ("t,a,b\n0,1,5\n1,7,2\n2,3,3\n", "Several columns.*'a', 'b'"),
+        ("year\n2001\n2002\n2003\n", "No column holds values"),
+        ("n,x\n1,3 kg\n2,5 kg\n3,4 kg\n", "'x' has text"),
+        ("t,°C\n0,1\n".encode("cp1252"), "UTF-8"),
+        ("id,t,x\n" + "".join(f"{who},{t},{t * who % 7}\n" for t in range(20) for who in (1, 2)), "--group id"),
+        ("run,x\n" + "".join(f"{who},{t * t % 7}\n" for who in (1, 2) for t in range(20)), "--group run"),
+    ],
+)
+def test_what_cannot_be_read_safely_names_its_cause(write, text, cause):
+    with pytest.raises(InputError, match=cause):
+        files.read_series(write(text))
+
+
+def test_columns_groups_and_filters(write):
+    path = write("site,t,Prey,hunters\n007,0,1,5\n7,0,2,6\n007,1,3,4\n7,1,9,1\n")
+    grouped = files.read_series(path, column="prey", group="site")
+    assert grouped.to_dict() == {("007", 0): 1, ("7", 0): 2, ("007", 1): 3, ("7", 1): 9}
+    both = files.read_series(path, several=True, where={"site": "7"})
+    assert both.to_dict("list") == {"Prey": [2, 9], "hunters": [6, 1]}
+    for options, cause in (({"column": "huntrs"}, "Did you mean"), ({"where": {"site": "9"}}, "No row")):
+        with pytest.raises(InputError, match=cause):
+            files.read_series(path, **options)
+    with pytest.raises(InputError, match="Several columns are called"):
+        files.read_series(write("t,x,x\n0,1,2\n1,5,3\n"), column="x")
+
+
+def test_a_measurement_named_like_a_time_is_not_the_time(write):
+    series = files.read_series(write("trial,reaction time\n1,0.5\n2,0.3\n3,0.4\n4,0.2\n"))
+    assert (series.index.name, series.name) == ("trial", "reaction time")
+
+
+def test_a_table_keeps_codes_and_labels(write):
+    table = files.read_table(write("code,country,n,share\n007,NA,1,50%\n010,DE,2,NA\n011,FR,3,1%\n"))
+    assert table.iloc[0].tolist() == ["007", "NA", 1, 0.5]
+    assert np.isnan(table["share"][1])
+
+
+@given(
+    st.lists(st.floats(-1e12, 1e12).filter(lambda x: abs(x) < 90 or abs(x) > 1e6), min_size=3), st.sampled_from(",;\t ")
+)
+def test_floats_come_back_exactly(tmp_path_factory, values, delimiter):
+    path = tmp_path_factory.mktemp("floats") / "data.txt"
+    pd.Series(values, name="x").rename_axis("step").to_csv(path, sep=delimiter)
+    assert files.read_series(path).tolist() == values
+
+
+def test_missing_damaged_and_foreign_files(write, tmp_path):
+    cases = {tmp_path / "no.csv": "does not exist", tmp_path: "folder", write("x", "a.xls"): "save the table as"}
+    cases |= {write("x", name): "Cannot read" for name in ("a.xlsx", "a.parquet", "a.csv.gz")}
+    for path, cause in cases.items():
+        with pytest.raises(InputError, match=cause):
+            files.read_table(path)

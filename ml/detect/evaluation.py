@@ -18,7 +18,11 @@ RESAMPLES = 2000
 def accuracy(detector: TippingDetector, test: xr.Dataset) -> Estimate:
     """The share of windows on the right side of 0.5, with a 95% interval from resampling whole runs."""
     check_labelled(test)
-    return mean_by_run((detector.predict_proba(test) > 0.5) == test["label"].values, runs=test["run"].values)
+    right, runs = (detector.predict_proba(test) > 0.5) == test["label"].values, test["run"].values
+    if len(right) and right.all():
+        # Resampling would claim certainty. All that is known is that this many runs gave no error.
+        return proportion(len(set(runs)), len(set(runs)))
+    return mean_by_run(right, runs=runs)
 
 
 def mean_by_run(values: np.ndarray, *, runs: np.ndarray) -> Estimate:

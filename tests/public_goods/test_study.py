@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tipwatch import abm, ml
+from tipwatch.core.errors import InputError
+from tipwatch.studies.public_goods import claims, study
+from tipwatch.visualization import public_goods as plots
+
+
+@pytest.fixture(scope="module")
+def reproduced(tmp_path_factory):
+    out = tmp_path_factory.mktemp("study")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(study, "QUICK", (0.02, 10))
+        patch.setattr(study, "NETWORKS", ["Goh, γ = 0.2"])
+        patch.setattr(study, "SLOWER_RATES", [0.1])
+        verdicts = study.reproduce(out, quick=True, rng=1, progress=False)
+    return out, verdicts, [pd.read_csv(out / f"{name}.csv") for name in ("detectors", "runs", "halves")]
+
+
+def test_a_tiny_study_writes_its_report_and_finds_the_clear_effects(reproduced):
+    out, verdicts, (detectors, watched, halves) = reproduced
+    assert list(verdicts) == ["claim", "measured", "verdict"]
+    assert all(claim in (out / "report.html").read_text(encoding="utf-8") for claim in verdicts["claim"])
+    assert ml.load(next(out.rglob("set-2-lstm.keras"))).threshold > 0
+    assert detectors.query("of == 'drift' and measure == 'accuracy by run'")["value"].min() > 0.98
+    taus = watched.query("topology == 'all play all' and measure == 'tau'").set_index("of")["value"]
+    assert taus["sd"] > 0.5 > abs(taus["ac1"])
+    assert (halves.query("of == 'variance'")["low"] > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("value", "accuracy", "periphery"), [(0.99, claims.YES, claims.YES), (-0.5, claims.NO, claims.NO)]
+)
+def test_verdicts_follow_the_measurements(reproduced, value, accuracy, periphery):
+    detectors, watched, halves = reproduced[2]
+    made_up = {"value": value, "low": value - 0.001, "high": value + 0.001}
+    verdicts = claims.judge(detectors.assign(**made_up), watched, halves.assign(**made_up))["verdict"].tolist()
+    assert verdicts[:2] == [accuracy] * 2
+    assert verdicts[-2:] == [periphery] * 2
+
+
+def test_the_panel_of_a_run_shows_its_indicators_away_from_the_jumps():
+    games = abm.simulate_public_goods(abm.Goh(n=100), centrality="closeness", runs=2, rng=1)
+    figure = plots.plot_run(games, run=1, series="core")
+    rounds, shown = figure.axes[1].lines[0].get_data()
+    shares, shown = games["core"].values[1], pd.Series(shown, rounds)
+    assert shown[999] == pytest.approx(np.corrcoef(shares[500:999], shares[501:1000])[0, 1])
+    assert np.isnan(shown[int(games["tipping"][1])])
+    with pytest.raises(InputError, match="periphery"):
+        plots.plot_run(games, series="edge")
+
+
+def test_plots_say_when_nothing_tipped():
+    games = abm.simulate_public_goods(runs=3, rounds=600, rng=1)
+    assert plots.plot_games(games).axes[0].get_title().startswith("0 of 3 runs tipped")
+    assert len(plots.plot_run(games).axes[0].lines) == 1

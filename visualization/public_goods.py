@@ -1,0 +1,152 @@
+"""Figures of the public goods game and its detectors."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from tipwatch import ews, ml
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+from tipwatch.visualization.invasions import network_layout
+from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE, literal, new_figure
+
+if TYPE_CHECKING:
+    from tipwatch.abm import PublicGoodsModel
+
+INDICATOR_LABELS = {
+    "ac1": "AR(1)",
+    "sd": "SD",
+    "skew": "skew",
+    "kurtosis": "kurtosis",
+    "cv": "CV",
+    "reddening": "reddening",
+    "dfa": "DFA",
+}
+# Rounds on either side of a tipping whose jump would swamp an indicator.
+MARGIN = 50
+
+
+def plot_games(games: xr.Dataset, *, each: int = 20) -> Figure:
+    """The share of contributors in the first `each` runs, with their tipping points."""
+    figure, axis = new_figure()
+    shown = games.isel(run=slice(each))
+    axis.plot(shown["round"], shown["cooperation"].T, color=COOPERATOR, alpha=0.35, linewidth=0.4)
+    for name, marker in (("tipping_down", "v"), ("tipping_up", "^")):
+        rounds = shown[name].dropna("run")
+        if rounds.size:
+            axis.plot(rounds, np.full(rounds.size, 0.5), marker, color=DEFECTOR, label=name.replace("_", " "))
+    if shown["tipped"].any():
+        figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    title = f"{int(games['tipped'].sum()):,} of {games.sizes['run']:,} runs tipped; {shown.sizes['run']} shown"
+    axis.set(xlabel="round", ylabel="share contributing", ylim=(-0.02, 1.02), title=title)
+    return figure
+
+
+def plot_run(
+    games: xr.Dataset, *, run: int = 0, series: str = "cooperation", detectors: Mapping[str, Any] | None = None
+) -> Figure:
+    """The paper's Fig. 1 for one run: the series, its indicators before and after detrending, and the warnings.
+
+    `series` may be "core" or "periphery" too. Windows that come within 50 rounds of a jump between the two states are
+    left out of the indicators. `detectors` maps labels to fitted detectors.
+    """
+    window, chosen = ml.detect.WINDOW, games.sel(run=run)
+    recorded = [str(name) for name in games if "round" in games[name].dims]
+    shares = chosen[checks.choice("series", series, recorded)].to_series()
+    if len(shares) < window:
+        raise InputError(f"The run has {len(shares)} rounds; the indicators need at least {window}.")
+    if chosen["tipping_up"].notnull():
+        shares = shares.loc[: int(chosen["tipping_up"]) + window]
+    residuals = ml.detect.residuals_of(shares.to_numpy())
+    jumps = [chosen[name].item() for name in ("tipping_down", "turn", "tipping_up") if chosen[name].notnull()]
+    ends = shares.index[window - 1 :]
+    spoiled = np.zeros(len(ends), bool)
+    for jump in jumps:
+        spoiled |= (ends > jump - MARGIN) & (ends < jump + window + MARGIN)
+
+    figure, axes = new_figure(7 if detectors else 6, size=(8, 10.5), sharex=True)
+    axes[0].plot(shares, linewidth=0.5)
+    if jumps:
+        axes[0].axvspan(max(0, jumps[0] - 100 - window), jumps[0] - 100, color=PALETTE[3], alpha=0.3, linewidth=0)
+    axes[0].set(ylabel="share contributing", title="The series, and its indicators before detrending")
+    axes[3].plot(shares.index, residuals, linewidth=0.4)
+    axes[3].set(ylabel="residuals", title="After the Savitzky-Golay filter")
+    for values, rows in ((shares.to_numpy(), axes[1:3]), (residuals, axes[4:6])):
+        found = ews.indicators(values, indicators=["ac1", "sd", "skew", "kurtosis"], window=window, detrend="none")
+        sides = [side for axis in rows for side in (axis, axis.twinx())]
+        for side, (name, indicator), colour in zip(sides, found.items(), PALETTE[:2] * 2, strict=True):
+            side.plot(ends, np.where(spoiled, np.nan, indicator), color=colour, linewidth=1)
+            side.set_ylabel(INDICATOR_LABELS[name], color=colour)
+            side.spines["top"].set_visible(False)
+    if detectors:
+        for label, detector in detectors.items():
+            axes[6].plot(detector.rolling_warning(shares), linewidth=1, label=literal(label))
+        axes[6].set(ylabel="warning", ylim=(-0.05, 1.05))
+        figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    for axis in axes:
+        for name in ("tipping_down", "tipping_up"):
+            if chosen[name].notnull():
+                axis.axvline(chosen[name].item(), color=MUTED, linestyle=":", linewidth=1)
+    axes[-1].set_xlabel("round")
+    return figure
+
+
+def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: int = 3) -> Figure:
+    """Means before the tipping with their intervals, from the columns `round`, `value`, `low` and `high`.
+
+    There is a panel for each value of the column `panels`, and in it a line for each value of the column `lines`.
+    """
+    by_panel = curves.groupby(panels, sort=False)
+    rows = -(-by_panel.ngroups // columns)
+    figure, axes = new_figure(rows, columns, size=(3.2 * columns, 2.1 * rows + 0.7), squeeze=False, sharex=True)
+    colours = {line: PALETTE[index % len(PALETTE)] for index, line in enumerate(curves[lines].unique())}
+    handles = {}
+    for axis, (title, panel) in zip(axes.flat, by_panel, strict=False):
+        for line, curve in panel.groupby(lines, sort=False):
+            (handles[literal(line)],) = axis.plot(curve["round"], curve["value"], color=colours[line], linewidth=1.2)
+            axis.fill_between(curve["round"], curve["low"], curve["high"], color=colours[line], alpha=0.2, linewidth=0)
+        axis.set_title(literal(INDICATOR_LABELS.get(title, title)), fontsize="medium")
+    for axis in axes.flat[by_panel.ngroups :]:
+        axis.set_axis_off()
+    for axis in axes.flat[max(0, by_panel.ngroups - columns) : by_panel.ngroups]:
+        axis.set_xlabel("rounds from the tipping")
+        axis.tick_params(labelbottom=True)
+        axis.locator_params(axis="x", nbins=4)
+    if len(handles) > 1:
+        figure.legend(handles.values(), handles, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def plot_halves(models: Mapping[str, "PublicGoodsModel"]) -> Figure:
+    """Each labelled model's network, with its core, its periphery and the nodes that they share or leave out."""
+    figure, axes = new_figure(1, len(models), size=(max(5, 3.4 * len(models)), 4), squeeze=False)
+    for axis, (label, model) in zip(axes.flat, models.items(), strict=True):
+        if model.centrality is None:
+            raise InputError("Nobody is central when all play all; give a model on a network.")
+        _draw_halves(axis, model.grid.G, *model.halves)
+        axis.set_title(literal(label))
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _draw_halves(axis: Axes, graph: Any, core: np.ndarray, periphery: np.ndarray) -> None:
+    # A force layout would fling the isolated nodes outward and crush the rest, so they get rows of their own below.
+    linked = np.array([degree > 0 for _, degree in graph.degree])
+    positions, place = np.empty((len(graph), 2)), np.arange((~linked).sum())
+    playing = graph.copy()
+    playing.remove_nodes_from(node for node, degree in graph.degree if not degree)
+    positions[linked] = network_layout(playing)
+    positions[~linked] = np.column_stack([place % 30 / 15 - 1, -1.15 - place // 30 / 15])
+    at = dict(zip(graph, positions, strict=True))
+    axis.add_collection(LineCollection([(at[a], at[b]) for a, b in graph.edges()], colors="#cccccc", linewidths=0.5))
+    groups = {"core": core == 1, "periphery": periphery == 1, "tied or left out": (core < 1) & (periphery < 1)}
+    for (name, members), colour in zip(groups.items(), (COOPERATOR, DEFECTOR, MUTED), strict=True):
+        axis.scatter(positions[members, 0], positions[members, 1], s=10, color=colour, label=name, zorder=2)
+    axis.set_aspect("equal")
+    axis.set_axis_off()

@@ -3,7 +3,6 @@
 import itertools
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -34,6 +33,12 @@ def plain_steps(graph: nx.Graph, **settings: Any) -> np.ndarray:
     return plain_loop.simulate(graph, seed=1, **settings)[1]
 
 
+def print_ratios(title: str, rows: list[dict[str, Any]]) -> None:
+    print_table(title, rows)
+    ratios = [row["ratio"] for row in rows]
+    print(f"\nThe ratios' geometric mean is {np.exp(np.log(ratios).mean()):.3g}, and the lowest is {min(ratios):.3g}.")
+
+
 def against_plain_loop() -> None:
     rows = []
     recipes = (abm.SmallWorld, abm.RandomNetwork, abm.BarabasiAlbert)
@@ -44,9 +49,7 @@ def against_plain_loop() -> None:
         ours = rate(partial(our_steps, graph, **settings))
         case = {"network": recipe.name, "N": n, "mean degree": degree, "w": selection}
         rows.append({**case, "plain loop": plain, "tipwatch": ours, "ratio": ours / plain})
-    print_table("Death-birth on one thread, in millions of updates a second", rows)
-    ratios = [row["ratio"] for row in rows]
-    print(f"\nThe ratios' geometric mean is {np.exp(np.log(ratios).mean()):.2f}, and the lowest is {min(ratios):.2f}.")
+    print_ratios("Death-birth on one thread, in millions of updates a second", rows)
 
 
 def small_invasion_of_a_large_graph() -> None:
@@ -69,22 +72,18 @@ def against_egttools() -> None:
 
     rows, strategies = [], [Defector(), Cooperator()]
     game = NormalFormNetworkGame(1, np.array([[0, 1.6], [-0.6, 1]]), strategies)
-    for n, beta in itertools.product((100, 1000), (0.01, 0.1, 1)):
-        graph = abm.SmallWorld(n).build(1)
-        runs = 5000 if n == 100 else 100
-        settings = {"rule": "fermi", "selection": beta, "runs": runs}
-        steps = our_steps(graph, **settings)
-        # EGTtools plays a set number of updates, so it gets the lengths of some of our runs.
-        lengths = steps[: 1 + np.searchsorted(steps.cumsum(), 300_000)]
+    for (n, degree), beta in itertools.product(((100, 4), (1000, 4), (1000, 10)), (0.01, 0.1, 1)):
+        # EGTtools plays a set number of updates even once frozen, so both get a span in which few runs freeze.
+        graph, updates, runs = abm.SmallWorld(n, mean_degree=degree).build(1), 10 * n, 20_000 // n
         structure = Network(2, beta, 0.0, nx.to_dict_of_lists(graph), game)
-        start = np.array([n // 10, n - n // 10], np.uint64)
-        began = time.perf_counter()
-        for length in lengths:
-            NetworkEvolver.evolve(int(length), start, structure)
-        theirs = lengths.sum() / (time.perf_counter() - began) / 1e6
-        ours = rate(partial(our_steps, graph, **settings))
-        rows.append({"N": n, "β": beta, "EGTtools": theirs, "tipwatch": ours, "ratio": ours / theirs})
-    print_table("The Fermi rule on a small world, in millions of updates a second", rows)
+        evolve = partial(NetworkEvolver.evolve, updates, np.array([n // 10, n - n // 10], np.uint64), structure)
+        theirs = rate(lambda: [(evolve(), updates)[1] for _ in range(runs)])  # noqa: B023
+        ours = rate(
+            partial(our_steps, graph, rule="fermi", selection=beta, runs=100 * runs, window=1, max_steps=updates)
+        )
+        case = {"N": n, "mean degree": degree, "β": beta}
+        rows.append({**case, "EGTtools": theirs, "tipwatch": ours, "ratio": ours / theirs})
+    print_ratios("The Fermi rule on a small world, in millions of updates a second", rows)
 
 
 def against_plain_mesa() -> None:

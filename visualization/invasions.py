@@ -11,21 +11,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from tipwatch.visualization.layout import network_layout
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, literal, new_figure
-
-MOST_NODES_FOR_STRESS_LAYOUT = 200
-
-
-def network_layout(graph: nx.Graph) -> np.ndarray:
-    """Repeatable positions (node, 2) for the graph's nodes, in the graph's order."""
-    plain = nx.Graph()
-    plain.add_nodes_from(graph)
-    plain.add_edges_from(graph.edges())
-    if len(plain) <= MOST_NODES_FOR_STRESS_LAYOUT and nx.is_connected(plain):
-        positions = nx.kamada_kawai_layout(plain)
-    else:
-        positions = nx.spring_layout(plain, seed=0, iterations=30)
-    return np.array([positions[node] for node in graph])
 
 
 def plot_network(graph: nx.Graph, *, defectors: Collection[Hashable] = ()) -> Figure:

@@ -38,7 +38,7 @@ def plot_sweep(table: pd.DataFrame, *, value: str | None = None, axes: list[str]
     figure, places = new_figure(rows, columns, size=size, squeeze=False, sharex=True, sharey=True)
     as_map = len(axes) > 1 and table[axes[1]].nunique() > MOST_LINES
     for axis, (values, panel) in zip(places.flat, shown, strict=False):
-        drawn = _heat_map(axis, panel, table, axes, value) if as_map else _lines(axis, panel, axes[:2], value)
+        drawn: Any = _heat_map(axis, panel, table, axes, value) if as_map else _lines(axis, panel, axes[:2], value)
         title = ",\n".join(f"{name} = {_text(each)}" for name, each in zip(axes[2:], values, strict=True))
         axis.set_title(title, fontsize="small")
         axis.set_xlabel(literal(axes[0]))

@@ -6,9 +6,18 @@ leaf n + x, and each sum is recomputed from its two children, so rounding errors
 """
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
-from tipwatch.abm.invasion.population import Population, geometric, inlined, is_frozen, kernel, neighbour, switch
+from tipwatch.abm.invasion.population import (
+    Population,
+    extend_reach,
+    geometric,
+    inlined,
+    is_frozen,
+    kernel,
+    neighbour,
+    switch,
+)
 from tipwatch.abm.invasion.tables import Tables
 from tipwatch.abm.networks import Adjacency
 from tipwatch.core.streams import next_below, next_uniform
@@ -34,6 +43,7 @@ def play_birth_death(population: Population, graph: Adjacency, tables: Tables, u
         status.due = 0
         victim = _draw_victim(population, graph)
         switch(population, graph, victim)
+        extend_reach(population, graph, victim)
         reweigh_around(population, graph, tables, victim)
 
 
@@ -99,5 +109,5 @@ def _sum_children(tree: np.ndarray, branch: int) -> None:
 
 @inlined
 def _rivals(population: Population, graph: Adjacency, node: int) -> int:
-    defecting = np.int64(population.situation[node] - population.calm[node]) >> 1
+    defecting = int64(population.situation[node] - population.calm[node]) >> 1
     return graph.starts[node + 1] - graph.starts[node] - defecting if population.situation[node] & 1 else defecting

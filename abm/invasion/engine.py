@@ -10,6 +10,7 @@ from tipwatch.abm.invasion.local_rules import play_locally
 from tipwatch.abm.invasion.population import (
     Population,
     clear,
+    extend_reach,
     geometric,
     inlined,
     is_frozen,
@@ -81,6 +82,7 @@ def begin(population: Population, graph: Adjacency, tables: Tables, openings: Op
 def intervene(population: Population, graph: Adjacency, tables: Tables, node: int) -> None:
     """Switch a node from outside the rule. Waits are memoryless, so the pending one is simply drawn again."""
     switch(population, graph, uint64(node))
+    extend_reach(population, graph, uint64(node))
     population.status[0].due = 0
     if tables.rule == BIRTH_DEATH:
         reweigh_around(population, graph, tables, uint64(node))

@@ -10,7 +10,16 @@ switching. Two shortcuts leave that distribution as it is:
 import numpy as np
 from numba import int64, uint64
 
-from tipwatch.abm.invasion.population import Population, geometric, inlined, is_frozen, neighbour, switch
+from tipwatch.abm.invasion.population import (
+    Population,
+    extend_reach,
+    geometric,
+    inlined,
+    is_frozen,
+    kernel,
+    neighbour,
+    switch,
+)
 from tipwatch.abm.invasion.tables import CERTAIN, FERMI, IMITATION, Tables
 from tipwatch.abm.networks import Adjacency
 from tipwatch.core.streams import high_product, next_bits, next_uniform
@@ -19,36 +28,55 @@ from tipwatch.core.streams import high_product, next_bits, next_uniform
 @inlined
 def play_locally(population: Population, graph: Adjacency, tables: Tables, until: int) -> None:
     """Play until that step, or until the run freezes."""
+    status, n = population.status[0], len(population.situation)
+    while status.reach < n:
+        if status.due == 0:
+            status.stream, uniform = next_uniform(status.stream)
+            status.due = status.step + geometric(uniform, status.reach / n)
+        status.step = min(status.due, until)
+        if status.due > until:
+            return
+        status.due = 0
+        status.stream, bits = next_bits(status.stream)
+        index, lot = _split(bits, status.reach)
+        node = uint64(population.reached[index])
+        if _switches(population.situation, graph, tables.situations[status.stage], tables.rule, node, lot):
+            switch(population, graph, node)
+            extend_reach(population, graph, node)
+        if status.step == until or is_frozen(population, tables.mutation):
+            return
+    _play_every_turn(population, graph, tables, until)
+
+
+@kernel
+def _play_every_turn(population: Population, graph: Adjacency, tables: Tables, until: int) -> None:
     status, situation, n = population.status[0], population.situation, len(population.situation)
-    table, stream, step = tables.situations[status.stage], status.stream, status.step
-    while step < until:
-        if status.reach == n:
-            step += 1
-            stream, bits = next_bits(stream)
-            node, choices = high_product(bits, uint64(n)), n
-        else:
-            if status.due == 0:
-                stream, uniform = next_uniform(stream)
-                status.due = step + geometric(uniform, status.reach / n)
-            if status.due > until:
-                step = until
-                break
-            step, status.due = status.due, 0
-            stream, bits = next_bits(stream)
-            node, choices = uint64(population.reached[high_product(bits, uint64(status.reach))]), status.reach
-        # What the choice of node leaves of the draw is uniform, and independent of the node.
-        lot = int64((bits * uint64(choices)) >> uint64(2))
-        entry = table[situation[node]]
-        if lot < entry.at_most and (lot < entry.surely or _switches(situation, graph, table, tables.rule, node, lot)):
+    table, left = tables.situations[status.stage], until - status.step
+    stream = status.stream
+    while left:
+        left -= 1
+        stream, bits = next_bits(stream)
+        node, lot = _split(bits, n)
+        if _switches(situation, graph, table, tables.rule, node, lot):
             switch(population, graph, node)
             if is_frozen(population, tables.mutation):
                 break
-    status.stream, status.step = stream, step
+    status.stream, status.step = stream, until - left
+
+
+@inlined
+def _split(bits: np.uint64, choices: int) -> tuple[int, int]:
+    """A uniform choice, and a uniform lot below CERTAIN from what that choice leaves of the bits."""
+    return high_product(bits, uint64(choices)), int64((bits * uint64(choices)) >> uint64(2))
 
 
 @inlined
 def _switches(situation: np.ndarray, graph: Adjacency, table: np.ndarray, rule: int, node: int, lot: int) -> bool:
     own = situation[node]
+    if lot >= table[own].at_most:
+        return False
+    if lot < table[own].surely:
+        return True
     start, stop = uint64(graph.starts[node]), uint64(graph.starts[node + uint64(1)])
     total = table[own].fitness if rule == IMITATION else 0.0
     rivals, slot = 0.0, start

@@ -34,6 +34,8 @@ STATUS = np.dtype(
 
 # Drawing the wait for a turn among the reached nodes pays while they are fewer than one in this many.
 SPARSE = 8
+# Neighbours are updated in whole blocks, adding 0 beyond the last, so the processor guesses the loop's end better.
+BLOCK = 4
 
 
 class Population(NamedTuple):
@@ -82,16 +84,23 @@ def switch(population: Population, graph: Adjacency, node: int) -> None:
     status.D += change
     status.DD += change * defecting
     status.CD += change * (int64(stop - start) - 2 * defecting)
-    slot = start
+    slot, last = start, uint64(len(graph.neighbours) - 1)
     while slot < stop:
-        situation[neighbour(graph, slot)] += 2 * change
-        slot += uint64(1)
-    if status.reach < len(situation):
-        _extend_reach(population, node)
-        for other in range(start, stop):
-            _extend_reach(population, neighbour(graph, other))
-        if status.reach * SPARSE > len(situation):
-            status.reach = len(situation)
+        for _ in range(BLOCK):
+            situation[neighbour(graph, min(slot, last))] += 2 * change * (slot < stop)
+            slot += uint64(1)
+
+
+@inlined
+def extend_reach(population: Population, graph: Adjacency, node: int) -> None:
+    """Count a node that has switched, and its neighbours, as reached."""
+    status, n = population.status[0], len(population.situation)
+    if status.reach < n:
+        _reach(population, node)
+        for slot in range(graph.starts[node], graph.starts[node + uint64(1)]):
+            _reach(population, neighbour(graph, slot))
+        if status.reach * SPARSE > n:
+            status.reach = n
 
 
 @inlined
@@ -100,7 +109,7 @@ def neighbour(graph: Adjacency, slot: int) -> int:
 
 
 @inlined
-def _extend_reach(population: Population, node: int) -> None:
+def _reach(population: Population, node: int) -> None:
     if not population.is_reached[node]:
         population.is_reached[node] = True
         population.reached[population.status[0].reach] = node

@@ -107,7 +107,7 @@ def vulnerability(
         {"degree": degree, **estimate(fell, ended).columns("collapse_probability"), "unfinished": (~ended).sum()}
         for degree, fell, ended in zip(degrees, collapsed, finished, strict=True)
     ]
-    labels = [source.labels[position] for position in positions]
+    labels = [source.labels[position] for position in positions.tolist()]
     return pd.DataFrame(rows, index=pd.Index(labels, name="node", tupleize_cols=False))
 
 

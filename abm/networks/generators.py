@@ -39,7 +39,7 @@ def draw_graphs(
 
 
 @njit(inline="always")
-def _locate(present: np.ndarray, a: int, b: int) -> tuple[int, int]:
+def _locate(present: np.ndarray, a: int, b: int) -> tuple[int, np.int64]:
     """The link's key, and the slot that holds it or would."""
     key = (min(a, b) << 32) + max(a, b)
     slot = np.int64(scramble(uint64(key))) & (len(present) - 1)

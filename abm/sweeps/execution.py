@@ -39,7 +39,8 @@ def compute_on_cluster(jobs: Iterable[Job], client: Any) -> Iterator[Outcome]:
     """Outcomes as they finish. Only a few cells a thread are out at once, so memory does not grow with the grid."""
     from distributed import KilledWorker, as_completed
 
-    waiting, keys = iter(jobs), {}
+    waiting = iter(jobs)
+    keys: dict[Any, str] = {}
     running = as_completed(loop=client.loop)
 
     def top_up() -> None:

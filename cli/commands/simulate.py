@@ -50,7 +50,7 @@ def simulate(
     path = files.check_writable(out if out.suffix.lower() == ".nc" else out / "runs.nc", overwrite=overwrite)
 
     names = _given(rule=rule, payoff=payoff, fitness=fitness, centrality=centrality)
-    settings = {option: networks.normal_name(name) for option, name in names.items()}
+    settings: dict[str, Any] = {option: networks.normal_name(name) for option, name in names.items()}
     settings |= _given(game=game and _game(game), selection=selection, mutation=mutation, max_steps=max_steps)
     settings |= _given(
         defector_fraction=defector_fraction, defectors=defector, window=window, record_every=record_every

@@ -50,7 +50,7 @@ def transition_matrix(graph, *, mutation=0, **dynamics):
 
 
 def absorption(graph, defectors, **dynamics):
-    """The chance of collapse and the mean steps, by a dense solve. `defectors` is a list, or a number placed uniformly."""
+    """The chance of collapse and the mean steps. `defectors` is a list, or a number placed uniformly."""
     matrix = transition_matrix(graph, **dynamics)
     transient = np.eye(len(matrix) - 2) - matrix[1:-1, 1:-1]
     collapse = np.linalg.solve(transient, matrix[1:-1, -1])

@@ -81,7 +81,7 @@ def test_time_axis_under_mutation_and_a_schedule(reference, irregular, rule):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_skipping_idle_steps_keeps_the_time_axis(reference, rule):
-    """On a ring the defectors stay one arc, so its length is a small chain. The invasion starts sparse and turns dense."""
+    """On a ring the defectors stay one arc, whose length is a small chain. It starts sparse and turns dense."""
     n, graph, dynamics = 48, nx.cycle_graph(48), {"game": abm.Game(1, 0.2, 1.6, 1.2), "selection": 0.5, "rule": rule}
     matrix = np.eye(n + 1)
     for length in range(1, n):

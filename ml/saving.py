@@ -77,7 +77,10 @@ def read(path: str | Path) -> Saved:
 def load(path: str | Path) -> Any:
     """Open a saved Classifier, TippingDetector or Forecaster, which then predicts as it did when it was saved."""
     saved = read(path)
-    return getattr(ml, ESTIMATORS[saved.kind]).from_saved(saved)
+    try:
+        return getattr(ml, ESTIMATORS[saved.kind]).from_saved(saved)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} lacks the settings of a {saved.kind}; train and save it again.") from error
 
 
 def _open_network(path: Path, *, shown: Path) -> Any:

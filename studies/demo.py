@@ -16,7 +16,7 @@ GAME, SELECTION = abm.Game(R=1, S=-0.6, T=1.6, P=0), 0.1
 MOST_NODES = 20_000
 MOST_RUNS, FEWEST_RUNS, MOST_ROWS = 4000, 200, 500
 # Limits in updates, which keep the demo short on large networks and on those that hardly ever freeze.
-ENSEMBLE_UPDATES, TRIAL_UPDATES, CEILING_UPDATES, LONGEST_RUN = 4e8, 5e7, 1.5e9, 5_000_000
+ENSEMBLE_UPDATES, TRIAL_UPDATES, LONGEST_RUN = 4e8, 5e7, 5_000_000
 RARE = 0.1
 
 
@@ -63,9 +63,8 @@ def run(
         summary.append("One outcome is too rare here for a classifier to learn from, so none was trained.")
     else:
         models = [ml.Classifier(model, rng=seed, **execution).fit(known) for model in ("seq_lstm", "markov")]
-        continuations = int(np.clip(CEILING_UPDATES / max(1, int(fresh["steps"].sum())), 4, 32)) // 2 * 2
         # Where strategies coexist, continuing each state would take long and settle little.
-        continuations *= not outcomes["unfinished"]
+        continuations = None if fresh["finished"].mean() > 1 - RARE else 0
         evaluation = ml.evaluate(models, fresh, continuations=continuations, rng=seed, **execution)
         summary += _describe_scores(evaluation, updates=int(fresh["step"][-1]))
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tipwatch import abm, files, studies
-from tipwatch.cli import options
+from tipwatch import files, studies
+from tipwatch.cli import networks, options
 
 FOLDER = "tipwatch-demo"
 
@@ -16,10 +16,8 @@ def demo(
         Path | None, typer.Option(help=f"The report's folder. [default: {FOLDER}, numbered if that is taken]")
     ] = None,
     network: Annotated[Path | None, typer.Option(help="A file with your own network.")] = None,
-    largest_component: Annotated[
-        bool, typer.Option("--largest-component", help="Use only the network's largest connected piece.")
-    ] = False,
-    undirected: Annotated[bool, typer.Option("--undirected", help="Take each arc of the network as a link.")] = False,
+    largest_component: networks.LargestComponent = False,
+    undirected: networks.Undirected = False,
     seed: options.Seed = 1,
     workers: options.Workers = None,
     json: options.Json = False,
@@ -30,9 +28,7 @@ def demo(
         names = itertools.chain([FOLDER], (f"{FOLDER}-{number}" for number in itertools.count(2)))
         out = next(Path(name) for name in names if overwrite or not Path(name).exists())
     files.output_folder(out, overwrite=overwrite)
-    graph = None if network is None else files.read_network(network, undirected=undirected)
-    if graph is not None and largest_component:
-        graph = abm.largest_component(graph)
+    graph = network and networks.open_network(network, largest_component=largest_component, undirected=undirected)
     found = studies.demo.run(out, network=graph, rng=seed, workers=workers, overwrite=overwrite)
     if json:
         options.print_json(vars(found) | {"evaluation": found.evaluation and found.evaluation.to_dict()})

@@ -137,8 +137,9 @@ class Classifier:
     def predict_proba(self, runs: Any, *, trim: bool = False) -> np.ndarray:
         """Each run's probability of collapse, which is 0 or 1 if it froze inside the window.
 
-        `runs` takes the forms that `fit` does; one DataCollector's DataFrame is one run. Runs longer than the window
-        are refused unless `trim` is set, which uses their first steps only.
+        `runs` takes the forms that `fit` does; one DataCollector's DataFrame is one run. A table's runs come in
+        the order of their first rows. Runs longer than the window are refused unless `trim` is set, which uses
+        their first steps.
         """
         windows = as_windows(runs, window=self.window, trim=trim)
         provenance.check_alike(self.trained_on_, windows)
@@ -190,7 +191,7 @@ class Classifier:
             stride = 1 if whole else math.ceil(steps / checks.whole("points", self.points))
             return windows.counts[:, (steps - 1) % stride :: stride].astype(np.float32), 0
         x = features.count_features(windows.counts)
-        if states and windows.replayable:
+        if states and windows.runs is not None and windows.replayable:
             try:
                 return np.hstack([x, features.state_features(windows.runs)]), x.shape[1]
             except InputError as error:

@@ -17,6 +17,7 @@ COLUMNS = {
     "run": {"run", "runid", "run_id"},
     "step": {"step"},
     "collapsed": {"collapsed"},
+    "finished": {"finished"},
 }
 
 
@@ -53,6 +54,7 @@ class Windows(NamedTuple):
 def as_windows(data: Any, *, collapsed: Any = None, window: int | None = None, trim: bool = False) -> Windows:
     """Check `data` and give its windows, which must have `window` steps or, with `trim`, are cut to that."""
     window = None if window is None else checks.whole("window", window)
+    by_name = isinstance(data, pd.DataFrame)
     if isinstance(data, list | tuple) and data and all(isinstance(part, pd.DataFrame) for part in data):
         tables = [_known_columns(part).assign(run=number) for number, part in enumerate(data)]
         data = pd.concat(tables, ignore_index=True)
@@ -72,7 +74,8 @@ def as_windows(data: Any, *, collapsed: Any = None, window: int | None = None, t
         windows = windows._replace(counts=windows.counts[:, :window], runs=runs)
     _check_counts(windows)
     if collapsed is not None:
-        windows = windows._replace(outcome=_outcomes(collapsed, len(windows.counts)))
+        outcome = _flags(_in_order_of(windows.names, collapsed) if by_name else collapsed, len(windows.names))
+        windows = windows._replace(outcome=_unless_unfinished(outcome, windows.runs))
     if (np.abs(windows.settle(windows.outcome) - windows.outcome) == 1).any():
         raise InputError("An outcome contradicts a run that froze in its window; give 1 for collapse, 0 for recovery.")
     return windows
@@ -94,8 +97,7 @@ def _from_ensemble(runs: xr.Dataset) -> Windows:
         counts = counts.sel(feature=FEATURES)
     outcome = np.full(len(counts), np.nan)
     if "collapsed" in runs:
-        finished = runs["finished"].values == 1 if "finished" in runs else True
-        outcome = np.where(finished, runs["collapsed"].values, np.nan)
+        outcome = _unless_unfinished(runs["collapsed"].values.astype(float), runs)
     return Windows(counts.values, outcome, runs["run"].values, runs, every)
 
 
@@ -131,7 +133,7 @@ def _known_columns(table: pd.DataFrame) -> pd.DataFrame:
 def _from_table(table: pd.DataFrame, *, window: int | None, trim: bool, labelled: bool) -> Windows:
     if table.empty:
         raise InputError("The table has no rows; give one row for each update.")
-    for name in table.columns.drop("collapsed", errors="ignore"):
+    for name in table.columns.drop(["collapsed", "finished"], errors="ignore"):
         values = table[name] if name == "run" else pd.to_numeric(table[name], errors="coerce")
         if values.isna().any():
             row = int(values.isna().argmax())
@@ -153,7 +155,9 @@ def _from_table(table: pd.DataFrame, *, window: int | None, trim: bool, labelled
     frozen = (counts[ends, C] == 0) | (counts[ends, D] == 0)
     outcome = np.where(frozen, counts[ends, C] == 0, np.nan)
     if "collapsed" in table:
-        outcome = _outcomes(table["collapsed"].to_numpy()[order][ends], len(ends))
+        outcome = _of_each_run(table["collapsed"].iloc[order], run)
+        if "finished" in table:
+            outcome = np.where(_of_each_run(table["finished"].iloc[order], run) == 0, np.nan, outcome)
     elif window is None and not labelled:
         raise InputError(
             "Outcomes are read from each run's last row, so say how many rows to learn from, such as a window of 100."
@@ -168,10 +172,33 @@ def _from_table(table: pd.DataFrame, *, window: int | None, trim: bool, labelled
     return Windows(counts[rows], outcome, np.asarray(names), every=every if "step" in table else None)
 
 
-def _outcomes(collapsed: Any, count: int) -> np.ndarray:
+def _unless_unfinished(outcome: np.ndarray, runs: xr.Dataset | None) -> np.ndarray:
+    return outcome if runs is None or "finished" not in runs else np.where(runs["finished"] == 1, outcome, np.nan)
+
+
+def _of_each_run(column: pd.Series, run: np.ndarray) -> np.ndarray:
+    by_run = pd.Series(_flags(column, len(run))).groupby(run)
+    if (by_run.nunique() > 1).any():
+        raise InputError(f"The column {column.name} changes within a run; let it say how the whole run ends.")
+    return by_run.first().to_numpy()
+
+
+def _in_order_of(names: np.ndarray, collapsed: Any) -> Any:
+    """Outcomes for a table's runs, which mesa.batch_run returns in no particular order."""
+    labelled = collapsed.to_series() if isinstance(collapsed, xr.DataArray) else collapsed
+    if isinstance(labelled, pd.Series) and labelled.index.is_unique and set(names) <= set(labelled.index):
+        return labelled.loc[names]
+    if names.dtype.kind in "iuf" and (names[1:] < names[:-1]).any():
+        raise InputError("The table's runs are out of order; sort them, or give the outcomes as a Series by run.")
+    return collapsed
+
+
+def _flags(collapsed: Any, count: int) -> np.ndarray:
     values = pd.Series(np.ravel(collapsed))
     if len(values) != count:
         raise InputError(f"There are {len(values):,} outcomes for {count:,} runs; give one for each.")
+    if values.dtype == bool:
+        return values.to_numpy(float)
     spelled = values.astype(str).str.strip().str.lower()
     outcome = spelled.map({"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}).to_numpy(float)
     if (wrong := np.isnan(outcome) & values.notna().to_numpy()).any():

@@ -106,8 +106,8 @@ def _on_accuracy(scores: pd.DataFrame, size: Size) -> Iterator[Claim]:
         {f"at w={w}": average(scores, selection=w) for w in (max(size.selections), min(size.selections))},
     )
     for claim, payoff, values in (
-        ("A higher temptation T improves accuracy", "T", (max(size.T), min(size.T))),
-        ("A lower sucker's payoff S, which also favours defection, improves accuracy", "S", (min(size.S), max(size.S))),
+        ("A higher temptation T improves accuracy", "T", sorted(size.T, reverse=True)),
+        ("A lower sucker's payoff S, which also favours defection, improves accuracy", "S", sorted(size.S)),
     ):
         found = {f"at {payoff}={v:g}": average(scores, window=size.side_windows, **{payoff: v}) for v in values}
         yield _exceeds(claim, found)

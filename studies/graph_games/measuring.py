@@ -12,7 +12,7 @@ from tipwatch.core.errors import InputError
 
 NETWORKS = {"small_world": abm.SmallWorld(), "random": abm.RandomNetwork(), "scale_free": abm.BarabasiAlbert()}
 # Where a setting is not the one being varied, it has this value.
-USUAL = {"network": "random", "selection": 0.1, "S": -0.6, "T": 1.6}
+USUAL: dict[str, Any] = {"network": "random", "selection": 0.1, "S": -0.6, "T": 1.6}
 SETTINGS = [*USUAL, "window"]
 
 

@@ -1,11 +1,12 @@
 """Running the study and writing its report."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tipwatch import files, visualization
+from tipwatch import files, ml, visualization
 from tipwatch.core import seeds
 from tipwatch.studies.graph_games.claims import NEGLIGIBLE, judge
 from tipwatch.studies.graph_games.measuring import FULL, QUICK, Size, measure_outcomes, measure_scores, select
@@ -55,21 +56,14 @@ def _add_windows(report: visualization.Report, scores: pd.DataFrame) -> None:
     report.heading("Accuracy by model, window and selection")
     for among, runs in ("all", "all runs"), ("undecided", "the runs still undecided at the window's end"):
         rows = select(scores, selection=None, among=among)
-        figure = plot_comparison(rows, x="window", columns="selection", log=True)
-        report.figure(figure, caption=f"Accuracy on {runs}.", name=f"accuracy-{among}")
-        report.table(
-            _by_predictor(rows, "selection", "window"),
-            caption=f"Accuracy on {runs}.",
-            name=f"accuracy-{among}",
-            digits=3,
-        )
+        _compare(report, rows, f"Accuracy on {runs}.", f"accuracy-{among}", columns="selection", x="window")
 
     best = select(scores, selection=None, predictor="ceiling").set_index(["selection", "window"])["value"]
-    gaps = _by_predictor(select(scores, selection=None, metric="accuracy_gap"), "selection", "window")
+    gaps = _by_predictor(select(scores, selection=None, metric="accuracy_gap"), ["selection", "window"])
     report.heading("Whose fault is a wrong prediction?").table(
-        pd.concat([(1 - best).rename("chance"), gaps], axis=1).round(3),
+        pd.concat([(1 - best).rename("chance"), gaps], axis=1).round(3) + 0.0,  # adding turns -0 into 0
         caption="The share of runs that even the best predictor gets wrong, by chance, and the share that each "
-        "predictor's own faults add to that.",
+        "predictor's own faults add to that. The latter is an estimate, and can fall just below 0.",
         name="errors",
     )
 
@@ -78,38 +72,42 @@ def _add_games(report: visualization.Report, scores: pd.DataFrame, size: Size) -
     report.heading("Accuracy by game")
     for payoff in "ST":
         rows = select(scores, window=size.side_windows, **{payoff: None})
-        caption, name = f"Accuracy by {payoff}.", f"accuracy-by-{payoff}"
-        report.figure(plot_comparison(rows, x=payoff, columns="window"), caption=caption, name=name)
-        report.table(_by_predictor(rows, "window", payoff), caption=caption, name=name, digits=3)
+        _compare(report, rows, f"Accuracy by {payoff}.", f"accuracy-by-{payoff}", columns="window", x=payoff)
 
 
 def _add_networks(report: visualization.Report, scores: pd.DataFrame, outcomes: pd.DataFrame, size: Size) -> None:
     caption = f"How runs end, with 95% intervals, from {size.outcome_runs:,} runs a point."
     report.heading("Times, collapse probability and accuracy by network")
     report.figure(_plot_outcomes(outcomes), caption=caption, name="outcomes")
-    report.table(outcomes.drop(columns=["runs", "seed"]), caption=caption, name="outcomes", digits=3)
+    report.table(outcomes.drop(columns=["runs", "seed"]), caption="outcomes.csv", name="outcomes", digits=3)
     rows = select(scores, network=None, selection=size.side_selections, window=size.side_windows)
-    figure = plot_comparison(rows, x="selection", columns="network", rows="window", log=True)
-    caption, name = "Accuracy by network.", "accuracy-by-network"
-    report.figure(figure, caption=caption, name=name)
-    report.table(_by_predictor(rows, "network", "window", "selection"), caption=caption, name=name, digits=3)
+    _compare(
+        report, rows, "Accuracy by network.", "accuracy-by-network", rows="window", columns="network", x="selection"
+    )
 
 
 def _add_each_outcome(report: visualization.Report, scores: pd.DataFrame) -> None:
     report.heading("Precision, recall and F1 for recovery and for collapse")
-    for metric, label in ("precision", "Precision"), ("recall", "Recall"), ("f1", "F1"):
+    captions = {
+        "precision": "Precision, which is undefined for an outcome that is never predicted.",
+        "recall": "Recall for each outcome.",
+        "f1": "F1 for each outcome.",
+    }
+    for metric, caption in captions.items():
         rows = select(scores, selection=None, metric=[f"{metric}_recovery", f"{metric}_collapse"])
-        caption = f"{label} for each outcome." + " It is undefined for one that is never predicted." * (
-            label == "Precision"
-        )
-        figure = plot_comparison(rows, x="window", columns="selection", rows="metric", log=True)
-        report.figure(figure, caption=caption, name=metric)
-        report.table(_by_predictor(rows, "metric", "selection", "window"), caption=caption, name=metric, digits=3)
+        _compare(report, rows, caption, metric, rows="metric", columns="selection", x="window")
     report.text("The file all-scores.csv holds every metric with its interval.")
 
 
-def _by_predictor(rows: pd.DataFrame, *settings: str) -> pd.DataFrame:
-    return rows.pivot(index=list(settings), columns="predictor", values="value")[rows["predictor"].unique()]
+def _compare(report: visualization.Report, scores: pd.DataFrame, caption: str, name: str, **layout: Any) -> None:
+    figure = plot_comparison(scores, **layout, log=layout["x"] in ("window", "selection"))
+    report.figure(figure, caption=caption, name=name)
+    report.table(_by_predictor(scores, list(layout.values())), caption=f"{name}.csv", name=name, digits=3)
+
+
+def _by_predictor(scores: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+    table = scores.pivot(index=settings, columns="predictor", values="value")
+    return table[[name for name in ("ceiling", "majority", "logistic", *ml.classify.MODELS) if name in table]]
 
 
 def _plot_outcomes(outcomes: pd.DataFrame) -> Figure:

@@ -53,10 +53,12 @@ def test_features_are_matched_by_name(runs):
     assert as_windows(runs.isel(run=3)).counts.shape == (1, 25, 5)
 
 
-def test_unfinished_runs_have_no_outcome():
+def test_unfinished_runs_have_no_outcome(as_table):
     runs = abm.simulate_invasions(NETWORK, defector_fraction=0.25, runs=50, window=10, max_steps=40, rng=1)
     assert 0 < runs["finished"].sum() < 50
-    assert (np.isnan(as_windows(runs).outcome) == ~runs["finished"].values).all()
+    table = as_table(runs).merge(runs[["collapsed", "finished"]].to_dataframe(), on="run")
+    for windows in as_windows(runs), as_windows(runs, collapsed=runs["collapsed"]), as_windows(table):
+        assert (np.isnan(windows.outcome) == ~runs["finished"].values).all()
 
 
 @pytest.mark.parametrize(
@@ -88,3 +90,12 @@ def test_bad_ensembles_and_outcomes_are_refused(runs):
         as_windows(runs, collapsed=[0, 1, 0])
     with pytest.raises(InputError, match="contradicts"):
         as_windows(runs, collapsed=runs["recovered"])
+
+
+def test_outcomes_follow_a_tables_runs_by_name(runs, as_table):
+    backwards, collapsed = as_table(runs).iloc[::-1], runs["collapsed"]
+    assert (as_windows(backwards, collapsed=collapsed.to_series()).outcome == collapsed.values[::-1]).all()
+    with pytest.raises(InputError, match="out of order"):
+        as_windows(backwards, collapsed=collapsed.values)
+    with pytest.raises(InputError, match="changes within a run"):
+        as_windows(backwards.assign(collapsed=backwards["step"] > 3))

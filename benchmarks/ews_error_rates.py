@@ -4,6 +4,7 @@ python benchmarks/ews_error_rates.py [steady] [awkward] [power] [joint] [alarms]
 """
 
 import sys
+from collections.abc import Callable
 from functools import partial
 
 import networkx as nx
@@ -50,11 +51,16 @@ def sticky_counts(rng: np.random.Generator) -> np.ndarray:
     return counts[BURN_IN:]
 
 
-def fold(rng: np.random.Generator, length: int = LENGTH, after: int = 0, drift: bool = True) -> np.ndarray:
+def forced_shift(rng: np.random.Generator) -> np.ndarray:
+    """A drop over some 30 points that nothing foretells."""
+    return autoregression(rng) - 8 * np.tanh((np.arange(LENGTH) - rng.uniform(300, 450)) / 8)
+
+
+def fold(rng: np.random.Generator, length: int = LENGTH, after: int = 0) -> np.ndarray:
     """May's harvested population, with the harvest rising from 0.15 to the fold at 0.26."""
     size, sizes = 0.82, np.empty(length + after)
     for step, shocks in enumerate(rng.standard_normal((len(sizes), 5))):
-        harvest = 0.15 + 0.11 * step / length * drift
+        harvest = 0.15 + 0.11 * step / length
         for shock in shocks:
             size += 0.2 * (size * (1 - size) - harvest * size**2 / (0.01 + size**2)) + 0.01 * 0.2**0.5 * shock
         sizes[step] = size = max(size, 0.0)
@@ -70,7 +76,9 @@ def coupled(rng: np.random.Generator, graph: nx.Graph, slowing: bool) -> pd.Data
     return pd.DataFrame(states[100:], columns=list(graph))
 
 
-def rates(name: str, make: object, count: int, analyse: object = ews.analyze, **options: object) -> dict[str, object]:
+def rates(
+    name: str, make: Callable, count: int, analyse: Callable = ews.analyze, **options: object
+) -> dict[str, object]:
     """The percentage of series in which each p-value is below 0.05."""
     rng = np.random.default_rng(list(name.encode()))
     options = {"surrogates": SURROGATES, "workers": 1, **options}
@@ -93,6 +101,7 @@ def awkward() -> None:
         "random walk": partial(autoregression, memory=1.0),
         "heavy tails (t, 3 degrees)": lambda rng: rng.standard_t(3, LENGTH),
         "on a steepening trend": lambda rng: autoregression(rng) - 30 * time**3,
+        "on a cycle of 50 points": lambda rng: autoregression(rng) + 3 * np.sin(20 * np.pi * time + 7 * rng.random()),
         "gaps growing to 60%": growing_gaps,
         "a late gap of 80 points": long_gap,
         "sampled ever more sparsely": thinning_times,
@@ -104,14 +113,13 @@ def awkward() -> None:
     }
     rows = [rates(name, make, 300) for name, make in makers.items()]
     rows.append(rates("AR(1) at 0.9, Fourier surrogates", partial(autoregression, memory=0.9), 300, null="fourier"))
-    rows.append(rates("AR(1) at 0.9, transition sought", partial(autoregression, memory=0.9), 300, transition="auto"))
+    rows.append(rates("AR(1) at 0.9, differenced", partial(autoregression, memory=0.9), 300, detrend="difference"))
+    rows.append(rates("a forced shift, transition found", forced_shift, 300, transition="auto"))
     print_table("False alarms on awkward series", rows)
 
 
 def power() -> None:
-    rows = [rates(f"{n:,} points", partial(fold, length=n), 200, transition=int(0.95 * n)) for n in (200, 500, 1500)]
-    pair = rates("500 points, two indicators", fold, 200, transition=475, indicators=["variance", "ac1"])
-    rows.append({key: pair.get(key, "") for key in rows[0]})
+    rows = [rates(f"{n:,} points", partial(fold, length=n), 200, transition=int(0.95 * n)) for n in (500, 1500)]
     rows.append(rates("500 points, transition found", partial(fold, after=150), 200, transition="auto"))
     print_table("Warnings before a drifting fold", rows)
 
@@ -147,6 +155,7 @@ def shifts() -> None:
         "random walk": partial(autoregression, memory=1.0),
         "counts that seldom move": sticky_counts,
         "fold, stopped before its collapse": lambda rng: fold(rng)[:475],
+        "a forced shift": forced_shift,
         "fold with its collapse": partial(fold, after=150),
     }
     rows = []

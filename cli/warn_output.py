@@ -19,7 +19,7 @@ WIDTH = 100
 
 def report_one(result: "ews.Analysis", data: "pd.Series", *, risk: bool, out: Path | None, as_json: bool) -> None:
     """Print one series' findings, and write its plot and tables."""
-    scored = _risk(result) if risk else {}
+    scored = _risk(data, result) if risk else {}
     if out is not None:
         figure = visualization.signals.plot_analysis(result, full=data)
         _write(out, figure, result.table(), result.summary())
@@ -42,7 +42,7 @@ def report_one(result: "ews.Analysis", data: "pd.Series", *, risk: bool, out: Pa
 def report_many(results: "ews.Analyses", data: "pd.Series", *, risk: bool, out: Path | None, as_json: bool) -> None:
     """Print a row for each series of a long table, and write the plot and the tables."""
     summary = results.summary()
-    scored = {key: _risk(result) for key, result in results.items()} if risk else {}
+    scored = {key: _risk(results.given(key), result) for key, result in results.items()} if risk else {}
     if risk:
         summary.insert(summary.shape[1] - 1, "risk", [scored.get(key, {}).get("risk") for key in summary.index])
     if out is not None:
@@ -59,11 +59,11 @@ def report_many(results: "ews.Analyses", data: "pd.Series", *, risk: bool, out: 
     _finish(results.notes, out)
 
 
-def _risk(result: "ews.Analysis") -> dict[str, Any]:
-    # The network gets the gaps as gaps, and the rows in order of time, whichever way the times count.
-    series = result.series.mask(result.filled).reset_index(drop=True)
+def _risk(series: "pd.Series", result: "ews.Analysis") -> dict[str, Any]:
+    backward = result.series.index[0] > result.series.index[-1]
+    stretch = {"transition": result.transition, "direction": "backward" if backward else "forward"}
     try:
-        return {"risk": ml.transition_risk(series), "kind": ml.transition_kind(series).to_dict()}
+        return {"risk": ml.transition_risk(series, **stretch), "kind": ml.transition_kind(series, **stretch).to_dict()}
     except InputError as error:
         return {"risk": None, "kind": None, "risk_reason": str(error)}
 

@@ -19,6 +19,8 @@ from tipwatch.ews.smoothing import polynomial_trend
 
 # Filled gaps raise the autocorrelation, so a window with this much more of them than the baseline raises no alarm.
 EXTRA_GAPS = 0.1
+# A baseline that happens to be calm sets too low a threshold, which about doubles the false alarms; this offsets it.
+MARGIN = 0.5
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,7 +102,7 @@ def monitor(
     baseline = checks.whole("baseline", 3 * window if baseline is None else baseline, low=2 * window)
     horizon = checks.whole("horizon", 10 * window if horizon is None else horizon, high=10**7)
     false_alarms = checks.number("false_alarms", false_alarms, low=0.001, high=0.5)
-    surrogates = checks.whole("surrogates", surrogates, low=int(2 / false_alarms), high=100_000)
+    surrogates = checks.whole("surrogates", surrogates, low=int(4 / false_alarms), high=100_000)
     bandwidth = checks.whole("bandwidth (in points)", 2 * window if bandwidth is None else bandwidth)
     sizes: dict[str, Any] = {"window": window, "bandwidth": bandwidth, "detrend": detrend, "direction": direction}
     analysis = analyze(series, **sizes, indicators=indicators, transition=transition, causal=True, surrogates=0)
@@ -126,7 +128,7 @@ def monitor(
     gaps = pd.Series(analysis.filled, score.index).rolling(window).mean()
     if (gappy := gaps > analysis.filled[:baseline].mean() + EXTRA_GAPS).any():
         analysis.notes.append("Windows with many more gaps than the baseline were not scored.")
-    threshold = float(np.quantile(peaks, 1 - false_alarms))
+    threshold = float(np.quantile(peaks, 1 - MARGIN * false_alarms))
     return Watch(analysis, score.mask(gappy), threshold, score.index[baseline - 1], false_alarms, horizon)
 
 

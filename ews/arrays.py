@@ -126,7 +126,7 @@ def indicators(
 def kendall_tau(values: Any) -> Any:
     """Kendall's tau-b against time, along the last axis. NaNs are skipped; a constant or under 10 values give NaN."""
     rows, shape = _as_rows(values, gaps=True)
-    return kendall_taus(np.require(rows, requirements="CW"), False).reshape(shape[:-1])[()]
+    return kendall_taus(np.require(rows, requirements=["C", "W"]), False).reshape(shape[:-1])[()]
 
 
 def in_batches(

@@ -31,6 +31,7 @@ BACKWARD_WORDS = {
 EITHER_WORDS = {"age", "depth"}
 COUNTING_NAMES = {"step", "round", "generation", "period", "tick", "doy", "timestamp", "day", "week", "month"}
 LATEST_YEAR = 2200
+UNIX_TIME = 5e8  # seconds in 1985; as years, older than nearly any record
 
 
 def time_index(index: pd.Index) -> pd.Index:
@@ -73,6 +74,7 @@ def counts_backward(index: pd.Index, direction: str | None, notes: list[str]) ->
                 "'backward' if larger numbers are earlier, else 'forward'."
             )
         calendar = name in COUNTING_NAMES or (name in ("year", "yr") and index.max() <= LATEST_YEAR)
+        calendar = calendar or index.min() >= UNIX_TIME
         backward = bool(words & BACKWARD_WORDS) or (descends and not calendar)
     if backward:
         notes.append(
@@ -87,7 +89,8 @@ def moment_on(index: pd.Index, moment: Any) -> Any:
     kind = index.dtype.kind
     try:
         if kind in "iuf":
-            return checks.number("transition", float(moment) if isinstance(moment, str) else moment)
+            number = checks.number("transition", float(moment) if isinstance(moment, str) else moment)
+            return int(number) if number.is_integer() else number
         if isinstance(moment, int | float | np.integer | np.floating) and not isinstance(moment, np.timedelta64):
             raise ValueError
         if kind == "m":

@@ -41,8 +41,12 @@ class Analyses:
 
     def __getitem__(self, key: Hashable) -> Analysis:
         if key not in self._done:
-            self._done[key] = analyze(self._series[key], **self._options[key])
+            self._done[key] = analyze(self.given(key), **self._options[key])
         return self._done[key]
+
+    def given(self, key: Hashable) -> pd.Series:
+        """One series as it was given, with its gaps and whatever follows its transition."""
+        return self._series[key]
 
     def items(self) -> Iterator[tuple[Hashable, Analysis]]:
         """Each series that could be analysed, with its key."""

@@ -33,7 +33,7 @@ class Autoregression:
         """Fit (variable, time) values, which may have NaN gaps, by Yule-Walker with the order chosen by BIC."""
         noise = noise - np.nanmean(noise, axis=1, keepdims=True)
         fits = [_yule_walker(row) for row in noise]
-        order, length = max(map(len, fits)), noise.shape[1]
+        order, length = max(len(fit) for fit in fits), noise.shape[1]
         coefficients, shocks = np.zeros((len(noise), order)), np.empty((len(noise), length - order))
         for variable, fit in enumerate(fits):
             coefficients[variable, : len(fit)] = fit
@@ -42,7 +42,7 @@ class Autoregression:
         for row in shocks:
             known = ~np.isnan(row)
             row[~known] = np.resize(row[known], (~known).sum())
-        memory = max(np.abs(np.roots(np.r_[1, -fit])).max(initial=0) for fit in fits)
+        memory = max(float(np.abs(np.roots(np.r_[1, -fit])).max(initial=0)) for fit in fits)
         burn_in = order + int(5 / max(1 - memory, 1 / length))
         return cls(coefficients, np.ascontiguousarray(shocks - shocks.mean(axis=1, keepdims=True)), burn_in, length)
 
@@ -75,7 +75,7 @@ def _yule_walker(row: np.ndarray) -> np.ndarray:
     stable = partial[np.logical_and.accumulate(np.abs(partial) < 1)]
     if not len(stable):
         return np.array([np.sign(partial[0]) * (1 - 1 / seen)])
-    order = 1 + np.argmin(np.cumsum(seen * np.log1p(-(stable**2)) + np.log(seen)))
+    order = 1 + int(np.argmin(np.cumsum(seen * np.log1p(-(stable**2)) + np.log(seen))))
     return by_order[1 : order + 1, order]
 
 

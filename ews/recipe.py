@@ -91,7 +91,7 @@ class Recipe:
         length = values.shape[-1]
         used = slice(self.detrender.lost, range(length)[self.ends(length)][-1] + 1)
         # One memory layout and flag means one compilation of each kernel.
-        raw, residuals = (np.require(array[..., used], requirements="CW") for array in (values, residuals))
+        raw, residuals = (np.require(array[..., used], requirements=["C", "W"]) for array in (values, residuals))
         windows = Windows(raw, residuals, self.window, self.stride, self.expanding)
         constant = windows.constant() if values.ndim == 2 else None
         measured = {}

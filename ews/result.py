@@ -70,7 +70,7 @@ class Analysis:
         strong = list(self.p_value.index[self.p_value < LEVEL])
         if self.warning:
             moves = [f"{name} {'rises' if self.tau[name] > 0 else 'falls'}" for name in strong]
-            what = f"{' and '.join(moves)} more steadily" if moves else "together the indicators move more steadily"
+            what = f"{' and '.join(moves)} more" if moves else "together the indicators move more"
             return (
                 f"Warning: {what} than steady noise would explain ({combined}). That fits an approaching transition, "
                 "but does not prove one: a change in the noise itself looks the same."

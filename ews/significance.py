@@ -10,8 +10,8 @@ FEWEST_SURROGATES = 20
 def p_values(taus: np.ndarray, null_taus: np.ndarray, directions: list[int]) -> tuple[np.ndarray, float]:
     """Each indicator's p-value in its direction, and one p-value for them all.
 
-    The combined statistic is Fisher's, the sum of -log p. Each surrogate is scored in the same way, so the test
-    allows for the number of indicators and for their dependence.
+    The combined statistic is the harmonic mean of the p-values, which one strong trend or several fair ones make small.
+    Each surrogate is scored in the same way, so the test allows for the number of indicators and their dependence.
     """
     pooled = np.vstack([taus, null_taus])
     shares = np.full(pooled.shape, np.nan)
@@ -24,7 +24,7 @@ def p_values(taus: np.ndarray, null_taus: np.ndarray, directions: list[int]) -> 
     if not tested.any():
         return shares[0], np.nan
     # A surrogate with no trend to rank counts as an ordinary one.
-    scores = -np.log(np.nan_to_num(shares[:, tested], nan=0.5)).sum(axis=1)
+    scores = (1 / np.nan_to_num(shares[:, tested], nan=0.5)).sum(axis=1)
     return shares[0], float(_share_at_least(scores)[0])
 
 

@@ -33,7 +33,7 @@ class Surrogates:
         trend = np.array([np.interp(timeline.at, grid, row) for row in _trend(timeline.values(), detrender)])
         scatter = timeline.observed - trend
         scatter[stuck] = np.nan
-        if null == "fourier" and not (timeline.on_grid and timeline.filled.mean() <= MOST_GAPS_FOR_FOURIER):
+        if null == "fourier" and not suits_fourier(timeline):
             raise InputError("Fourier surrogates need evenly spaced times with few gaps; use the null 'ar'.")
         noise: Autoregression | UnevenAutoregression | RandomPhases
         if timeline.on_grid:
@@ -57,6 +57,12 @@ class Surrogates:
             observed = lowest + self.quantum * np.round((observed - lowest) / self.quantum)
         np.copyto(observed, self.timeline.observed, where=self.stuck)
         return self.timeline.resample(observed)
+
+
+def suits_fourier(timeline: Timeline) -> bool:
+    """Whether the spectrum of the observations is that of the process, as it is not with uneven times or many gaps."""
+    seen = (~np.isnan(timeline.observed)).sum(axis=1).min()
+    return timeline.on_grid and bool(seen >= (1 - MOST_GAPS_FOR_FOURIER) * len(timeline.index))
 
 
 def stuck_stretches(observed: np.ndarray, window: int) -> np.ndarray:

@@ -146,6 +146,12 @@ def _in_order(index: pd.Index, backward: bool, notes: list[str]) -> np.ndarray:
     ordered = index.is_monotonic_decreasing if backward else index.is_monotonic_increasing
     if ordered:
         return np.arange(len(index))
+    drops = np.flatnonzero(index[1:] < index[:-1])
+    if index.dtype.kind != "M" and len(drops) == 1 < len(index) - 1 and index[-1] < index[0]:
+        raise InputError(
+            f"The time starts again, from {index[drops[0]]} to {index[drops[0] + 1]}, as a day of the year or "
+            "a time of day does; give full dates, or sort the rows if they are only out of order."
+        )
     notes.append("The rows were not in order of time (descending or shuffled), so they were sorted, earliest first.")
     rows = index.argsort(kind="stable")
     return rows[::-1] if backward else rows
@@ -156,16 +162,12 @@ def _up_to(transition: Any, index: pd.Index, rows: np.ndarray, backward: bool, n
     kept = rows[np.asarray(index >= transition if backward else index <= transition)[rows]]
     if len(kept) < 2:
         raise InputError(
-            f"The transition {_shown(transition)} leaves nothing to analyse, for the series runs from {first} to "
+            f"The transition {transition} leaves nothing to analyse, for the series runs from {first} to "
             f"{last}; give a time well after its start."
         )
     if len(kept) == len(rows) and transition != last:
-        notes.append(f"The series ends at {last}, before the transition at {_shown(transition)}; all of it was used.")
+        notes.append(f"The series ends at {last}, before the transition at {transition}; all of it was used.")
     return kept
-
-
-def _shown(moment: Any) -> str:
-    return f"{moment:.12g}" if isinstance(moment, float) else str(moment)
 
 
 def _with_values(observed: np.ndarray, rows: np.ndarray, notes: list[str]) -> np.ndarray:

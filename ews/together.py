@@ -15,7 +15,8 @@ from tipwatch.ews.panels import as_panel, as_wide
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
 from tipwatch.ews.smoothing import Detrender, in_points
-from tipwatch.ews.timeline import lay_out
+from tipwatch.ews.surrogates import suits_fourier
+from tipwatch.ews.timeline import Timeline, lay_out
 
 # Each window costs a pass over all variables, and neighbouring windows say nearly the same.
 USUAL_WINDOWS = 50
@@ -82,7 +83,7 @@ def analyze_together(
     window: float = 0.25,
     transition: Any = None,
     surrogates: int = 199,
-    null: str = "ar",
+    null: str | None = None,
     order: int = 3,
     stride: int | None = None,
     expanding: bool = False,
@@ -98,10 +99,10 @@ def analyze_together(
     "cross_correlation" is the mean of Pearson's correlation over the pairs of variables that move in the window.
 
     `table`, `column`, `group` and `time` are as in `analyze_many`, so a DataCollector's agent table will do. The other
-    arguments are those of `analyze`, except that `stride` is by default the one that gives about 50 windows.
+    arguments are those of `analyze`, except that `stride` is by default the one that gives about 50 windows, and
+    `null` is by default "fourier", or "ar" where gaps or uneven times rule that out.
     """
     wide = _several(as_wide(as_panel(table, column, group, time)))
-    test = Test.checked(surrogates, null, rng, workers, progress)
     timeline = lay_out(wide, transition=transition, direction=direction, causal=causal)
     length = len(timeline.index)
     if stride is None:
@@ -109,7 +110,7 @@ def analyze_together(
         stride = max(1, int(size // 10 if causal else (length - size) // USUAL_WINDOWS))
     chosen = _built_in(indicators, JOINT)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, chosen)
-    return examine(wide, timeline, recipe, test)
+    return examine(wide, timeline, recipe, Test.checked(surrogates, null or _null(timeline), rng, workers, progress))
 
 
 def analyze_spatial(
@@ -124,7 +125,7 @@ def analyze_spatial(
     bandwidth: float = 0.2,
     transition: Any = None,
     surrogates: int = 199,
-    null: str = "fourier",
+    null: str | None = None,
     order: int = 3,
     stride: int = 1,
     direction: str | None = None,
@@ -141,7 +142,7 @@ def analyze_spatial(
             do if it has a "node" or "pos" column, or if `graph` is its model.
         graph: A networkx graph, or a Mesa model with a NetworkGrid.
         detrend: How to detrend each node's series first; by default the snapshots are taken as they are.
-        null: "fourier" keeps the slow waves that neighbours share, which a separate "ar" model for each node misses.
+        null: As in `analyze_together`.
 
     The other arguments are those of `analyze` and `analyze_many`.
     """
@@ -151,12 +152,16 @@ def analyze_spatial(
     if group is None and isinstance(table, pd.DataFrame) and table.index.nlevels > 1:
         group = next((name for name in table if str(name).lower() in NODE_COLUMNS), None)
     wide = _by_node(_several(as_wide(as_panel(table, column, group, time))), graph)
-    test = Test.checked(surrogates, null, rng, workers, progress)
     timeline = lay_out(wide, transition=transition, direction=direction)
     catalogue = {"moran": Indicator(partial(_moran, _adjacency(graph))), "spatial_variance": SPATIAL_VARIANCE}
     detrender = Detrender.checked(detrend, bandwidth, order, False, len(timeline.index))
     recipe = Recipe(detrender, 1, checks.whole("stride", stride), False, _built_in(indicators, catalogue))
-    return examine(wide, timeline, recipe, test)
+    return examine(wide, timeline, recipe, Test.checked(surrogates, null or _null(timeline), rng, workers, progress))
+
+
+def _null(timeline: Timeline) -> str:
+    """Random phases keep the slow waves that the variables share, which a separate model for each one misses."""
+    return "fourier" if suits_fourier(timeline) else "ar"
 
 
 def _built_in(asked: Any, catalogue: dict[str, Indicator]) -> dict[str, Indicator]:

@@ -10,16 +10,18 @@ from tipwatch.ews.timeline import as_series, lay_out
 
 FEWEST_BEFORE = 40
 MOST_BLOCKS = 120
-# A shift counts from this many standard deviations of what came before; steady noise and random walks stay far below.
+# A shift counts from this many standard deviations of what came before, which steady noise does not reach.
 SHIFT_SDS = 4.5
+# A random walk does stray that far, but not suddenly.
+SUDDEN_SDS = 5.5
 
 
 def find_transition(series: Any, *, direction: str | None = None) -> Any:
     """The last time before the series' first abrupt shift of level, or before it freezes for good; None if neither.
 
     ruptures proposes a break. It counts if straight lines on its two sides miss each other there, and the
-    level after it leaves the first line, by 4.5 standard deviations of the scatter before it. Transitions that keep
-    the level, such as the onset of a cycle, are not found. `direction` is as in `regularize`.
+    level after it leaves the first line, by 4.5 standard deviations of the scatter before it, and if the move
+    is sudden beside earlier ones. Transitions that keep the level, such as the onset of a cycle, are not found. `direction` is as in `regularize`.
     """
     timeline = lay_out(as_series(series), direction=direction)
     values = timeline.values()[0]
@@ -65,12 +67,24 @@ def _edge_of_shift(values: np.ndarray, split: int, block: int) -> int | None:
     jump = np.sign(departure) * (after(split) - before(split))
     if min(jump, abs(departure)) <= max(SHIFT_SDS * scatter_before, 1e-6) or abs(departure) <= scatter_after:
         return None
+    if _suddenness(np.sign(departure) * values, split, block) <= SUDDEN_SDS:
+        return None
     # The break lies midway through the shift; step back to where the series last kept to its recent course.
     recent = max(20, split // 4)
     course, scatter = _line(values, split - recent, split - recent // 4)
     near = np.arange(split - recent // 2, min(split + block, n - 1))
     on_course = np.sign(departure) * (values[near] - course(near)) <= min(2 * scatter + 1e-9, abs(departure) / 2)
     return int(near[on_course][-1] if on_course.any() else near[0])
+
+
+def _suddenness(values: np.ndarray, split: int, block: int) -> float:
+    """The largest rise across the break, over 1, 2, 4 … steps, against the usual move over as many steps before it."""
+    ratios = [0.0]
+    for steps in 2 ** np.arange(int(np.log2(split / 8)) + 1):
+        moves = values[steps:] - values[:-steps]
+        usual = np.sqrt(np.mean(moves[: split - 2 * steps - block] ** 2))
+        ratios.append(moves[split - steps - block : split + block].max() / max(usual, 1e-12))
+    return max(ratios)
 
 
 def _line(values: np.ndarray, start: int, stop: int) -> tuple[np.polynomial.Polynomial, float]:

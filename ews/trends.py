@@ -48,7 +48,7 @@ def _merge_runs(source: np.ndarray, target: np.ndarray, width: int) -> int:
             target[out + rest - left] = source[rest]
         for rest in range(right, stop):
             target[rest] = source[rest]
-    return np.int64(inversions)
+    return int(np.int64(inversions))
 
 
 @njit(cache=True, nogil=True)

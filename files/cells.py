@@ -4,8 +4,9 @@ import csv
 import gzip
 import re
 import unicodedata
+import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -100,6 +101,8 @@ def read_cells(path: Path, *, sheet: str | None, encoding: str | None, comma_num
 
 def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
     with reading(path, "a spreadsheet"):
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(part.file_size for part in archive.infolist()))
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False, engine="openpyxl")
     longest = max(map(len, sheets.values()))
     names = [name for name, rows in sheets.items() if (name == sheet if sheet else len(rows) > longest / 4)]
@@ -131,7 +134,7 @@ def _split(text: str, comma_numbers: bool) -> Cells:
         # Files that are separated by tabs often have the odd line with spaces instead.
         kept = [re.sub(" +", "\t", line.strip()) if SPACED_NUMBERS.fullmatch(line) else line for line in kept]
     if delimiter in (" ", None):
-        rows = [_fields(line, delimiter) for line in kept]
+        rows: list[Sequence[str]] = [tuple(_fields(line, delimiter)) for line in kept]
     else:
         rows, numbers = _delimited_rows(kept, numbers, delimiter)
     if len(rows) * max(map(len, rows)) > 20 * len(text):
@@ -143,8 +146,9 @@ def _split(text: str, comma_numbers: bool) -> Cells:
     return Cells(table.apply(lambda column: column.str.strip()), delimiter, comments, [number + 1 for number in marked])
 
 
-def _delimited_rows(lines: list[str], numbers: list[int], delimiter: str) -> tuple[list[list[str]], list[int]]:
+def _delimited_rows(lines: list[str], numbers: list[int], delimiter: str) -> tuple[list[Sequence[str]], list[int]]:
     """The rows, and the number of the line on which each starts: a quoted field may run over a few lines."""
+    rows: list[Sequence[str]]
     rows, starts, reader = (
         [],
         [0],
@@ -154,7 +158,7 @@ def _delimited_rows(lines: list[str], numbers: list[int], delimiter: str) -> tup
         start, stop = starts[-1], reader.line_num
         if stop > start + 1 and (stop > start + 10 or "".join(lines[start:stop]).count('"') % 2):
             raise InputError(f"Line {numbers[start] + 1} opens a quotation mark that it does not close; close it.")
-        rows.append(row)
+        rows.append(tuple(row))  # the garbage collector stops visiting tuples of text, but never lists
         starts.append(stop)
     return rows, [numbers[start] for start in starts[:-1]]
 

@@ -12,7 +12,7 @@ import pandas as pd
 from tipwatch.core.errors import InputError
 from tipwatch.files import values
 from tipwatch.files.cells import Cells, read_cells, suffix
-from tipwatch.files.layout import find_header, spread
+from tipwatch.files.layout import find_header, spread, without_repeats
 from tipwatch.files.tables import PARQUET, read_parquet
 
 SOURCE = re.compile(r"(source|src|from|start|tail|origin|sender|ego)(node)?(id|name|label)?")
@@ -24,6 +24,7 @@ AS_EDGE_LIST = "save it as an edge list, with one link a line"
 
 def read_edge_list(path: Path, *, header: bool | None, sheet: str | None, encoding: str | None) -> nx.MultiGraph:
     """The links of a table, as they are listed. The graph is directed only if a Type column says so."""
+    names: list[str] | None
     if suffix(path) in PARQUET:
         table = read_parquet(path)
         rows, names = table.astype("string[pyarrow]").fillna(""), list(table)
@@ -100,8 +101,7 @@ def _split_header(cells: Cells, header: bool | None) -> tuple[pd.DataFrame, list
     for position in range(min(len(top), np.argmax(linked) + 1 if linked.any() else len(top))):
         row = top.iloc[position]
         if _names_ends(row) and not (linked[position] and NUMBERED.fullmatch("".join(values.words(row.iloc[0])))):
-            body = rows.iloc[position + 1 :]
-            return body[(body != row).any(axis=1)], list(row)
+            return without_repeats(rows.iloc[position + 1 :], row), list(row)
     if header:
         return rows.iloc[full + 1 :], list(rows.iloc[full])
     if linked[full] or len(rows) == 1:

@@ -32,7 +32,7 @@ def find_header(rows: pd.DataFrame) -> tuple[int, pd.Series | None]:
     after_break = np.diff(top.index, prepend=0) > 1
     for later in np.flatnonzero(is_word.all(axis=1) & (filled >= usual) & (after_break | (len(typed) > 1))):
         if 0 < is_data[:later].sum() <= 5 and later < len(rows) / 2:
-            start = later + 1
+            start = int(later) + 1
     # A first row with a bad cell, such as "1,<0.1", is still data: reading it will name the fault.
     measured = top[typed].apply(lambda column: column.str.match(MEASURED)).any(axis=1).to_numpy() | is_value[:, 0]
     while 0 < start <= len(top) and measured[start - 1] and filled[start - 1] >= usual:
@@ -57,10 +57,15 @@ def _is_units(row: pd.Series) -> bool:
     return bool(row.str.fullmatch(r"|[(\[].*[)\]]|[-=_: ]{3,}|%|s|°.|\w{1,4}/\w{1,3}").all())
 
 
+def without_repeats(body: pd.DataFrame, header: pd.Series) -> pd.DataFrame:
+    """The rows less any that repeat the header, as where files were joined."""
+    return body[np.logical_or.reduce([(body[column] != name).to_numpy(bool) for column, name in header.items()])]
+
+
 def without_footer(body: pd.DataFrame, header: pd.Series | None, notes: list[str]) -> pd.DataFrame:
     """The rows less any repeats of the header, and less the totals and remarks at the end."""
     if header is not None and len(body):
-        body = body[(body != header).any(axis=1)]
+        body = without_repeats(body, header)
     sample, tail = spread(body), body.iloc[-MOST_FOOTER_ROWS:]
     typed = [column for column in body.columns[:50] if kind_of(sample[column]) in ("number", "date")]
     if not typed:

@@ -94,7 +94,9 @@ def test_years_before_present_keep_the_older_side():
         taus(ages[::-1].rename_axis("Age"))
 
 
-@pytest.mark.parametrize("index", [pd.date_range("2020", periods=200), pd.RangeIndex(1800, 2000, name="Year")])
+@pytest.mark.parametrize(
+    "index", [pd.date_range("2020", periods=200), pd.RangeIndex(1800, 2000, name="Year"), 1.7e9 + np.arange(200)]
+)
 def test_newest_first_is_turned_round(index):
     series = pd.Series(NOISE, index)
     for rows in (series[::-1], series.sample(frac=1, random_state=1)):
@@ -123,6 +125,7 @@ def test_uneven_and_repeated_times_are_resampled_and_reported():
         (pd.Series(NOISE, np.tile(np.arange(100), 2)), "several series"),
         (pd.Series(NOISE, np.repeat(np.arange(100), 2)), "several series"),
         (pd.Series(NOISE + np.tile([0, 50], 100), np.repeat(np.arange(100), 2)).sample(180, random_state=0), "several"),
+        (pd.Series(NOISE, np.r_[266:366, 1:101]), "starts again"),
         (pd.Series(NOISE, np.r_[0:199, 10**12]), "Gaps make up"),
     ],
 )

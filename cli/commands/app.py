@@ -1,0 +1,29 @@
+"""`tipwatch app`: the browser app."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tipwatch.cli import serving
+from tipwatch.cli.networks import LargestComponent, Undirected
+
+
+def app(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")] = 8765,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
+    network: Annotated[Path | None, typer.Option(help="A network file for the agents to play on.")] = None,
+    model: Annotated[
+        list[Path] | None, typer.Option(help="A saved classifier or tipping detector; repeat it to give both.")
+    ] = None,
+    largest_component: LargestComponent = False,
+    undirected: Undirected = False,
+) -> None:
+    """Watch cooperation collapse, and the warning come, in the browser."""
+    with serving.reserve(port) as listener:
+        given = {}
+        if network is not None:
+            given["network"] = serving.open_given_network(
+                network, largest_component=largest_component, undirected=undirected
+            )
+        serving.serve(listener, given | serving.open_models(model or []), open_browser=not no_open)

@@ -1,0 +1,98 @@
+"""Serving the browser app to this machine alone."""
+
+import contextlib
+import os
+import socket
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from tipwatch import abm, ml
+from tipwatch.cli.networks import open_network
+from tipwatch.core.errors import InputError
+
+HOST, APP = "127.0.0.1", "tipwatch.visualization.app"
+Application = Callable[[Any, Any, Any], Awaitable[None]]
+
+
+def reserve(port: int) -> socket.socket:
+    """A socket that listens on this port of the loopback address, or on any free one for 0."""
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise InputError(f"Cannot listen on port {port} ({cause}); choose another with --port.") from None
+
+
+def open_given_network(path: Path, *, largest_component: bool, undirected: bool) -> Any:
+    """The network in a file, if the invasion can be played on it and drawn."""
+    graph = open_network(path, largest_component=largest_component, undirected=undirected)
+    abm.networks.as_source(graph)
+
+    from tipwatch.visualization.app.networks import OwnNetwork, check_drawable
+
+    check_drawable(len(graph), graph.number_of_edges())
+    code = f"files.read_network({str(path)!r}{', undirected=True' * undirected})"
+    return OwnNetwork(graph, path.name, f"abm.largest_component({code})" if largest_component else code)
+
+
+def open_models(paths: list[Path]) -> dict[str, Any]:
+    """The saved classifier and detector, under those names."""
+    models: dict[str, Any] = {}
+    for path in paths:
+        model = ml.load(path)
+        if not isinstance(model, ml.Classifier | ml.TippingDetector):
+            raise InputError(
+                f"{path} holds a forecaster, which the app trains itself; give a classifier or a detector."
+            )
+        kind = "classifier" if isinstance(model, ml.Classifier) else "detector"
+        if models.setdefault(kind, model) is not model:
+            raise InputError(f"{path} is a second {kind}; give --model at most one classifier and one detector.")
+    return models
+
+
+def serve(listener: socket.socket, given: dict[str, Any], *, open_browser: bool) -> None:
+    """Serve until interrupted."""
+    import uvicorn
+
+    from tipwatch.visualization.app import site
+
+    # Solara's server looks for its app when it is imported.
+    os.environ["SOLARA_APP"] = APP
+    site.set_up_server(production=True)
+    from solara.server.starlette import app
+
+    site.given.update(given)
+    address = f"http://{HOST}:{listener.getsockname()[1]}"
+    print(f"The app is at {address}. Press Ctrl-C to stop it.", flush=True)
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    # No network can fail between the two ends, so a late answer to a ping would only drop a page on a busy machine.
+    config = uvicorn.Config(
+        local_pages_only(app), log_level="error", ws_ping_interval=None, timeout_graceful_shutdown=2
+    )
+    with contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run(sockets=[listener])
+
+
+def local_pages_only(application: Application) -> Application:
+    """Turn away what other websites send: a browser lets any of its open pages connect to this machine."""
+    from starlette.datastructures import Headers
+    from starlette.responses import PlainTextResponse
+
+    async def guarded(scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] != "lifespan":
+            headers = Headers(scope=scope)
+            host = headers.get("host", "")
+            if host.partition(":")[0] not in (HOST, "localhost") or headers.get("origin") not in (
+                None,
+                f"http://{host}",
+            ):
+                if scope["type"] == "websocket":
+                    return await send({"type": "websocket.close"})
+                return await PlainTextResponse(f"Open the app at {HOST} or localhost.", 403)(scope, receive, send)
+        await application(scope, receive, send)
+
+    return guarded

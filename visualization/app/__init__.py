@@ -1,0 +1,33 @@
+"""The browser app, and its parts for Jupyter and for your own SolaraViz page.
+
+The pages take no model and bring their own controls. The other components take a model, and go in SolaraViz's
+`components`.
+"""
+
+import os
+
+from tipwatch.visualization.app import site
+from tipwatch.visualization.app.data_page import DataPage
+from tipwatch.visualization.app.goods_page import PublicGoodsPage
+from tipwatch.visualization.app.goods_views import Cooperation, PublicGoodsNetwork, TippingWarnings
+from tipwatch.visualization.app.invasion_page import InvasionPage
+from tipwatch.visualization.app.invasion_views import CollapseRisk, InvasionCounts, InvasionNetwork
+from tipwatch.visualization.app.populations_page import PopulationsPage
+from tipwatch.visualization.app.site import routes as routes
+
+__all__ = [
+    "CollapseRisk",
+    "Cooperation",
+    "DataPage",
+    "InvasionCounts",
+    "InvasionNetwork",
+    "InvasionPage",
+    "PopulationsPage",
+    "PublicGoodsNetwork",
+    "PublicGoodsPage",
+    "TippingWarnings",
+]
+
+# Solara's server is ours to set up only when this is the app that it serves.
+if os.environ.get("SOLARA_APP") == __name__:
+    site.set_up_server(production=False)

@@ -1,0 +1,82 @@
+"""The pictures and words of one series' analysis."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import solara
+
+from tipwatch import ews, ml
+from tipwatch.visualization.app.background import Outcome
+from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, Mark, extremes
+from tipwatch.visualization.app.frame import columns
+from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED
+
+INDICATORS = {
+    "variance": ("Variance", "value²"),
+    "ac1": ("Lag-1 autocorrelation", "correlation"),
+    "skew": ("Skew", "skew"),
+    "kurtosis": ("Kurtosis", "excess"),
+}
+
+
+def analysis_charts(
+    whole: ews.Analysis, shown: ews.Analysis | None, raw: pd.Series, *, point: int, dimmed: bool
+) -> list[solara.Element]:
+    """The series up to `point` of the `whole` analysis, and the trend and indicators of `shown`."""
+    times, x = _numbers(whole.series.index), _time_axis(whole.series.index)
+    lines = [Line(*extremes(times[: point + 1], whole.series.to_numpy()[: point + 1]), COOPERATOR, "analysed", width=1)]
+    later = _later(raw, times) if whole.transition is not None else None
+    wide = x
+    if later is not None and len(later):
+        lines.append(Line(*extremes(later.index.to_numpy(), later.to_numpy()), MUTED, "left out", width=1))
+        wide = x._replace(last=later.index[-1])
+    marks = [Mark(times[point], INK, "end of the analysis")] if len(lines) > 1 or point < len(times) - 1 else []
+    panels = []
+    if shown is not None:
+        times = _numbers(shown.series.index)
+        lines.append(Line(*extremes(times, shown.trend.to_numpy()), INK, "trend", width=1))
+    for name, (title, unit) in INDICATORS.items():
+        traces = []
+        if shown is not None:
+            colour = DEFECTOR if shown.p_value[name] < 0.05 else COOPERATOR
+            values = shown.indicators[name].to_numpy()
+            traces = [Line(*extremes(times[np.isfinite(values)], values[np.isfinite(values)]), colour)]
+            title += f": {shown.reasons.get(name) or f'τ = {shown.tau[name]:.2f}, p = {shown.p_value[name]:.3f}'}"
+        panels.append(Chart(title, traces, x=x, y=Axis(unit), dimmed=dimmed))
+    series = Chart(str(raw.name), lines, x=wide, y=Axis("value"), marks=marks, dimmed=dimmed)
+    return [series, columns(panels[0::2], panels[1::2])]
+
+
+def risk_in_words(scoring: Outcome) -> str:
+    """What the shipped detector says."""
+    if scoring.problem:
+        return f"No risk from the network: {scoring.problem}"
+    if scoring.value is None:
+        return "Asking the network. The first time, it takes some seconds to load." if scoring.busy else ""
+    risk, kinds = scoring.value
+    words = (
+        f"The network puts the risk of a transition at {risk:.2f} ({ml.transitions.BASE_RATE:.2f} means no evidence)."
+    )
+    kind = f"{kinds.idxmax().replace('_', ' ')} ({kinds.max():.2f})"
+    return f"{words} The likely kind: {kind}." if risk > 0.5 else f"{words} Were one coming, its likely kind: {kind}."
+
+
+def _numbers(index: Any) -> np.ndarray:
+    """Times as the charts take them: dates in milliseconds of their own clock, and durations in seconds."""
+    index = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
+    if isinstance(index, pd.DatetimeIndex):
+        return index.tz_localize(None).as_unit("ms").asi8.astype(float)
+    return np.asarray(index.total_seconds() if isinstance(index, pd.TimedeltaIndex) else index, float)
+
+
+def _time_axis(index: pd.Index) -> Axis:
+    label = str(index.name or "time") + " (seconds)" * isinstance(index, pd.TimedeltaIndex)
+    first, last = _numbers(index[[0, -1]])
+    return Axis(label, first, last, dates=isinstance(index, pd.DatetimeIndex | pd.PeriodIndex))
+
+
+def _later(raw: pd.Series, analysed: np.ndarray) -> pd.Series:
+    """The values after the analysed times, whichever way those count."""
+    values, forward = raw.set_axis(_numbers(raw.index)).dropna(), bool(analysed[-1] > analysed[0])
+    return values[values.index > analysed[-1] if forward else values.index < analysed[-1]].sort_index(ascending=forward)

@@ -1,0 +1,125 @@
+"""The invasion's estimates, made in short spells so that they show early, sharpen, and stop when out of date."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tipwatch import abm
+from tipwatch.abm.invasion.dynamics import Dynamics
+from tipwatch.abm.invasion.population import FEATURES
+from tipwatch.abm.invasion.risk import play_on
+from tipwatch.abm.invasion.runner import openings_from_states
+from tipwatch.abm.networks import Source
+from tipwatch.core import intervals
+from tipwatch.core.seeds import child_seed
+
+CONTINUATIONS, INVASIONS, INVASIONS_A_PASS = 4000, 2000, 100
+SPELL_SECONDS, PATIENCE_SECONDS = 0.15, 15
+
+
+class Risk(NamedTuple):
+    """The collapse risk at one update, from this many continuations, of which `undecided` never froze."""
+
+    update: int
+    estimate: intervals.Estimate
+    continuations: int
+    undecided: int = 0
+
+
+def dynamics_of(model: abm.InvasionModel) -> Dynamics:
+    """The model's present rules of play."""
+    return Dynamics(**{name: getattr(model, name) for name in Dynamics().arguments()})
+
+
+def sharpening_risk(source: Source, dynamics: Dynamics, defects: np.ndarray, update: int, seed: int) -> Iterator[Risk]:
+    """What `InvasionModel.collapse_risk` estimates, for a copy of its state, from ever more continuations."""
+    if defects.all() or not defects.any():
+        yield Risk(update, intervals.Estimate(*[float(defects[0])] * 3), 0)
+        return
+    opening, limit, began = openings_from_states(defects[None], step=update), _step_limit(source), time.monotonic()
+    collapses = decided = total = 0
+    size, shown = max(1, 50_000_000 // limit), began
+    for spell in itertools.count():
+        collapsed, finished = play_on(
+            source,
+            dynamics,
+            opening,
+            names=np.zeros(1),
+            repeats=min(size, CONTINUATIONS - total),
+            max_steps=limit,
+            rng=child_seed(seed, update, spell),
+            workers=1,
+            progress=False,
+        )
+        collapses, decided, total = collapses + collapsed.sum(), decided + finished.sum(), total + finished.size
+        now = time.monotonic()
+        done = total == CONTINUATIONS or now - began > PATIENCE_SECONDS
+        if done or now - shown > SPELL_SECONDS:
+            undecided = int(total - decided)
+            yield Risk(update, intervals.proportion(int(collapses), int(decided), unknown=undecided), total, undecided)
+            shown = now
+        if done:
+            return
+        size = max(1, min(2 * size, int(SPELL_SECONDS * total / (now - began + 1e-9))))
+
+
+def sharpening_vulnerability(source: Source, dynamics: Dynamics, seed: int) -> Iterator[tuple[np.ndarray, str] | None]:
+    """Each node's `abm.vulnerability`, NaN until it is known, and what that rests on."""
+    rules = {name: value for name, value in dynamics.arguments().items() if name != "mutation"}
+    collapses, decided, undecided = np.zeros(source.n), np.zeros(source.n), 0
+    began = shown = time.monotonic()
+    parts = np.array_split(np.arange(source.n), min(source.n, math.ceil(source.n**2 / 2000)))
+    for invasions in range(INVASIONS_A_PASS, INVASIONS + 1, INVASIONS_A_PASS):
+        for part in parts:
+            table = abm.vulnerability(
+                source,
+                **rules,
+                nodes=[source.labels[position] for position in part],
+                runs=INVASIONS_A_PASS,
+                max_steps=_step_limit(source),
+                rng=child_seed(seed, invasions),
+                workers=1,
+                progress=False,
+            )
+            finished = INVASIONS_A_PASS - table["unfinished"].to_numpy()
+            collapses[part] += table["collapse_probability"].fillna(0).to_numpy() * finished
+            decided[part] += finished
+            undecided += table["unfinished"].sum()
+            now, whole = time.monotonic(), part is parts[-1]
+            if whole or (invasions == INVASIONS_A_PASS and now - shown > 1):
+                shown, nodes = now, "each node" if whole else f"{part[-1] + 1:,} of {source.n:,} nodes so far"
+                basis = f"Vulnerability from {invasions:,} invasions at {nodes}"
+                basis += f"; {undecided:,} that never froze are left out." if undecided else "."
+                yield np.divide(collapses, decided, out=np.full(source.n, np.nan), where=decided > 0), basis
+            else:
+                yield None
+        if now - began > PATIENCE_SECONDS:
+            return
+
+
+def last_update_read(classifier: Any) -> int:
+    """The update with which the classifier's window ends."""
+    return (classifier.window - 1) * int(classifier.trained_on_["every"] or 1)
+
+
+def classifier_estimate(classifier: Any, model: abm.InvasionModel, network: Any) -> tuple[float, list[str]]:
+    """The classifier's risk from the counts of the run's first updates, and the settings that are new to it."""
+    rows = slice(0, last_update_read(classifier) + 1, int(classifier.trained_on_["every"] or 1))
+    counts = pd.DataFrame({name: model.datacollector.model_vars[name][rows] for name in FEATURES})
+    present, trained = xr.Dataset(), classifier.trained_on_["settings"]
+    dynamics_of(model).record(present)
+    if network is not None:
+        abm.networks.as_source(network).record(present)
+    different = [str(name) for name, value in present.attrs.items() if trained.get(name, value) != value]
+    return float(classifier.predict_proba(counts)[0]), different
+
+
+def _step_limit(source: Source) -> int:
+    """Where coexisting strategies are given up on. It is lower than an ensemble's, to keep each spell short."""
+    return int(np.clip(50 * source.n**2, 500_000, 50_000_000))

@@ -1,0 +1,51 @@
+"""A file that the user hands to the page. It lies in a temporary folder for as long as the page holds it."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
+from typing import Any, cast
+
+import solara
+
+from tipwatch.visualization.app.widgets import UploadWidget
+
+LARGEST_BYTES = 100_000_000
+
+
+class Upload:
+    """The file at `path`, which has the name that the user knows it by."""
+
+    def __init__(self, name: str) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="tipwatch-")
+        # A Windows path splits at both kinds of slash, so no name can lead out of the folder.
+        self.path = Path(self._folder.name) / PureWindowsPath(name).name
+
+    def append(self, piece: bytes) -> None:
+        """Add the file's next bytes."""
+        with self.path.open("ab") as file:
+            file.write(piece)
+
+
+@solara.component
+def Uploader(name: str, *, on_upload: Callable[[Upload], None], on_problem: Callable[[str], None]) -> solara.Element:
+    """A file chooser that shows `name`, and calls `on_upload` once a file has arrived whole."""
+    received, arriving = solara.use_reactive(0), solara.use_ref(cast(Upload | None, None))
+
+    def take(about: dict[str, Any], buffers: tuple[bytes, ...] = (b"",)) -> None:
+        try:
+            if about["size"] > LARGEST_BYTES:
+                on_problem(f"{about['name']} is over {LARGEST_BYTES // 10**6} MB; save only the part that you need.")
+                return
+            if about["start"] == 0:
+                arriving.current = Upload(about["name"])
+            if arriving.current:
+                arriving.current.append(buffers[0])
+                if about["start"] + len(buffers[0]) >= about["size"]:
+                    on_upload(arriving.current)
+        except OSError as error:
+            arriving.current = None
+            on_problem(f"{about['name']} cannot be stored ({error.strerror}); rename it, or free some space.")
+        finally:
+            received.value += 1
+
+    return UploadWidget(received=received.value, name=name, largest=LARGEST_BYTES, event_piece=take)

@@ -40,12 +40,11 @@ class SeededModel(mesa.Model):
     def step(self) -> None:
         """Play one step and collect the data."""
         # Mesa 3.3's batch_run drops the row of a model's last step, so there an ended run takes one more, empty, step.
-        if self._in_batch and self._has_ended():
+        if self._in_batch and self._end_collected and self._has_ended():
             self.running = False
             return
         self._advance()
-        self.datacollector.collect(self)
-        self._update_running()
+        self._collect()
 
     def _advance(self) -> None:
         raise NotImplementedError
@@ -68,7 +67,11 @@ class SeededModel(mesa.Model):
     def _begin(self) -> None:
         """Collect the start as row 0."""
         _hold_weakly(self, getattr(mesa.Agent, "_ids", {}))
+        self._collect()
+
+    def _collect(self) -> None:
         self.datacollector.collect(self)
+        self._end_collected = self._has_ended()
         self._update_running()
 
 

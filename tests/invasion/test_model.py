@@ -145,6 +145,17 @@ def test_batch_run_gives_the_ensembles_runs_with_their_last_state(processes, per
     assert last["Step"].nunique() > 4
 
 
+def test_batch_run_records_an_end_that_an_intervention_brings():
+    class Converted(abm.InvasionModel):
+        def step(self):
+            if self.steps == 5:
+                self.agents.set("strategy", "C")
+            super().step()
+
+    (row,) = mesa.batch_run(Converted, {"entropy": 1}, display_progress=False)
+    assert (row["Step"], row["D"]) == (6, 0)
+
+
 def test_finished_models_are_freed_and_ids_stay_unique():
     model = abm.InvasionModel(rng=1)
     assert mesa.Agent(model).unique_id == 101

@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -77,10 +78,14 @@ def against_egttools() -> None:
         graph, updates, runs = abm.SmallWorld(n, mean_degree=degree).build(1), 10 * n, 20_000 // n
         structure = Network(2, beta, 0.0, nx.to_dict_of_lists(graph), game)
         evolve = partial(NetworkEvolver.evolve, updates, np.array([n // 10, n - n // 10], np.uint64), structure)
-        theirs = rate(lambda: [(evolve(), updates)[1] for _ in range(runs)])  # noqa: B023
-        ours = rate(
-            partial(our_steps, graph, rule="fermi", selection=beta, runs=100 * runs, window=1, max_steps=updates)
-        )
+        began = time.perf_counter()
+        defectors = np.mean([evolve()[0] for _ in range(runs)])
+        theirs = runs * updates / (time.perf_counter() - began) / 1e6
+        settings = {"rule": "fermi", "selection": beta, "window": 2, "record_every": updates, "max_steps": updates}
+        ours = rate(partial(our_steps, graph, runs=100 * runs, **settings))
+        ends = simulate(graph, runs=10 * runs, **settings)["counts"].values[:, 1, 1]
+        if abs(defectors - ends.mean()) > 5 * ends.std() / np.sqrt(runs):
+            raise AssertionError(f"EGTtools ends with {defectors} defectors, and tipwatch with {ends.mean()}")
         case = {"N": n, "mean degree": degree, "β": beta}
         rows.append({**case, "EGTtools": theirs, "tipwatch": ours, "ratio": ours / theirs})
     print_ratios("The Fermi rule on a small world, in millions of updates a second", rows)

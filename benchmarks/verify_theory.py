@@ -55,7 +55,8 @@ def benefit_to_cost_rule(axis: Axes) -> None:
         rows.append({"graph": name, "critical_ratio": theory, "simulated": theory - height / slope, "± (95%)": reach})
     axis.axhline(1, color=visualization.MUTED, linewidth=0.8)
     axis.set(xlabel="b/c", ylabel="N × chance that one cooperator takes over", title="60 nodes; × marks (b/c)*")
-    axis.legend(frameon=False)
+    axis.legend(frameon=False, loc="upper left", ncols=2)
+    axis.set_ylim(top=1.18)
     print_table("Where one cooperator's chance crosses 1/N", rows)
 
 

@@ -1,0 +1,44 @@
+"""Rewrite docs/performance.md from every speed_*.py here, or from those named, as in: performance.py ews sweeps"""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "performance.md"
+SECTIONS = {
+    "invasions": "Invasions",
+    "public_goods": "The public goods game",
+    "sweeps": "Sweeps",
+    "ews": "Early warning signals",
+    "classifiers": "Classifiers",
+    "forecast": "Populations and forecasters",
+    "transitions": "The shipped detector",
+    "app": "The app",
+    "entries": "Every entry point",
+}
+
+
+def introduction() -> str:
+    about = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", about.read_text()) if about.exists() else []
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("mesa", "numba", "tensorflow", "egttools", "ewstools"))
+    return (
+        "# Performance\n\n`python benchmarks/performance.py` writes this page; it needs the `benchmark` and `offline` "
+        f"extras, and Chromium.\nThe figures are from {os.cpu_count()} cores ({(names or [platform.machine()])[0]}) "
+        f"with Python {platform.python_version()}, {libraries}.\nEach comparison is side by side in one run. "
+        "Expect repeats to differ by about a tenth.\n"
+    )
+
+
+if __name__ == "__main__":
+    kept = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", PAGE.read_text() if PAGE.exists() else "", re.M | re.S))
+    for name in sys.argv[1:] or SECTIONS:
+        printed = subprocess.check_output([sys.executable, HERE / f"speed_{name}.py"], text=True)
+        kept[SECTIONS[name]] = f"From `benchmarks/speed_{name}.py`.\n\n{printed.strip()}"
+        sections = [f"## {title}\n\n{kept[title].strip()}\n" for title in SECTIONS.values() if title in kept]
+        PAGE.write_text("\n".join([introduction(), *sections]), encoding="utf-8")

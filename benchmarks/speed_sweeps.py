@@ -49,8 +49,7 @@ def mesa_seconds_a_step() -> float:
 def on_dask(workers: int) -> float:
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=workers, **local) as cluster, Client(cluster) as client:
-        client.run(abm.simulate_invasions, abm.SmallWorld(), runs=1)
-        return best_seconds(partial(sweep, client=client), repeats=1)
+        return best_seconds(partial(sweep, client=client), repeats=2)  # the first also loads tipwatch on each worker
 
 
 def peak_megabytes(cells: int) -> float:

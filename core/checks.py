@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Collection
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from tipwatch.core.errors import InputError
@@ -39,8 +40,20 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 def fits_in_memory(what: str, size: float, *, cure: str) -> None:
     """Refuse a request of `size` bytes before any work, rather than have the system kill the process midway."""
-    import psutil
-
-    free = psutil.virtual_memory().available
+    free = _free_memory()
     if size > 0.8 * free:
         raise InputError(f"{what} would need {size / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB is free; {cure}.")
+
+
+def _free_memory() -> float:
+    """What the machine has free, or what is left under a cap set by `ulimit -v` or a container."""
+    import psutil
+
+    process = psutil.Process()
+    used, free = process.memory_info(), [psutil.virtual_memory().available]
+    if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        free.append(cap - used.vms)
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (limit := container.read_text().strip()).isdigit():
+        free.append(int(limit) - used.rss)
+    return min(free)

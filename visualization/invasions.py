@@ -69,7 +69,7 @@ def plot_vulnerability(table: pd.DataFrame, *, graph: nx.Graph, top: int = 12) -
     right.hlines(rows, worst["collapse_probability_low"], worst["collapse_probability_high"], color=DEFECTOR)
     right.plot(worst["collapse_probability"], rows, "o", color=DEFECTOR)
     right.set_yticks(rows, [literal(node) for node in worst.index])
-    right.set(xlabel=label, ylabel="node")
+    right.set(xlabel="that chance, with 95% intervals")
     right.set_xlim(left=0)
     return figure
 

@@ -78,42 +78,30 @@ def _switches(situation: np.ndarray, graph: Adjacency, table: np.ndarray, rule: 
     if lot < table[own].surely:
         return True
     start, stop = uint64(graph.starts[node]), uint64(graph.starts[node + uint64(1)])
-    total = table[own].fitness if rule == IMITATION else 0.0
-    rivals, slot = 0.0, start
+    fitness, rivals, slot = table[own].fitness, 0.0, start
     if rule == FERMI:
-        total = float(int64(stop - start))
+        # 1/(1 + exp(−β·advantage)) is a ratio of tabulated exponentials.
+        total, scale = float(int64(stop - start)), fitness
         while slot < stop:
             other = situation[neighbour(graph, slot)]
-            rivals += ((other ^ own) & 1) * _prevails(table[other], table[own])
+            rivals += ((other ^ own) & 1) * (1 - fitness / (fitness + table[other].fitness))
             slot += uint64(1)
     else:
+        total = fitness if rule == IMITATION else 0.0
         while slot < stop:
             other = situation[neighbour(graph, slot)]
             total += table[other].fitness
             rivals += ((other ^ own) & 1) * table[other].fitness
             slot += uint64(1)
-        if not _is_ordinary(total):
-            rivals, total = _rescaled_sums(situation, graph, table, rule, node)
-    return lot * total < rivals * CERTAIN
+        scale = total
+    if 1e-250 < scale < 1e250:
+        return lot * total < rivals * CERTAIN
+    return lot < _chance_from_logarithms(situation, graph, table, rule, node) * CERTAIN
 
 
-@inlined
-def _is_ordinary(fitness: float) -> bool:
-    return 1e-250 < fitness < 1e250
-
-
-@inlined
-def _prevails(model: np.record, learner: np.record) -> float:
-    """Fermi's 1/(1 + exp(−β·advantage)), without the exponential where the tabulated ones serve."""
-    both = model.fitness + learner.fitness
-    return model.fitness / both if _is_ordinary(both) else 1 / (1 + np.exp(learner.log_fitness - model.log_fitness))
-
-
-@inlined
-def _rescaled_sums(
-    situation: np.ndarray, graph: Adjacency, table: np.ndarray, rule: int, node: int
-) -> tuple[float, float]:
-    """The rivals' fitness and the total, relative to the fittest competitor. If all are at 0, all count alike."""
+@kernel
+def _chance_from_logarithms(situation: np.ndarray, graph: Adjacency, table: np.ndarray, rule: int, node: int) -> float:
+    """The chance of switching where fitness overflows or vanishes. Competitors that are all at 0 count alike."""
     own = situation[node]
     start, stop = graph.starts[node], graph.starts[node + uint64(1)]
     best, rivals, total = -np.inf, 0.0, 0.0
@@ -121,7 +109,10 @@ def _rescaled_sums(
         best = max(best, table[situation[neighbour(graph, slot)] if slot < stop else own].log_fitness)
     for slot in range(start, stop + (rule == IMITATION)):
         other = situation[neighbour(graph, slot)] if slot < stop else own
-        share = 1.0 if table[other].log_fitness == best else np.exp(table[other].log_fitness - best)
-        total += share
+        if rule == FERMI:
+            share = 1 / (1 + np.exp(table[own].log_fitness - table[other].log_fitness))
+        else:
+            share = 1.0 if table[other].log_fitness == best else np.exp(table[other].log_fitness - best)
+        total += 1.0 if rule == FERMI else share
         rivals += ((other ^ own) & 1) * share
-    return rivals, total
+    return rivals / total

@@ -2,13 +2,17 @@
 
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
 
 from tipwatch.abm.summaries import summarize
+
+TASK_SECONDS = 0.5
 
 
 class Job(NamedTuple):
@@ -35,44 +39,56 @@ def compute(job: Job) -> Outcome:
         return _failure(job.key, error)
 
 
-def compute_on_cluster(jobs: Iterable[Job], client: Any) -> Iterator[Outcome]:
-    """Outcomes as they finish. Only a few cells a thread are out at once, so memory does not grow with the grid."""
+def compute_on_cluster(jobs: Iterator[Job], client: Any, *, count: int) -> Iterator[Outcome]:
+    """Outcomes as they finish. Only a few tasks a thread are out at once, so memory does not grow with the grid.
+
+    A task costs Dask several milliseconds, so once cells have proved quick they travel a few at a time.
+    """
     from distributed import KilledWorker, as_completed
 
-    waiting = iter(jobs)
-    keys: dict[Any, str] = {}
     running = as_completed(loop=client.loop)
+    sent: dict[Any, list[Job]] = {}
 
-    def top_up() -> None:
+    def send(parcel: list[Job]) -> None:
+        future = client.submit(_Parcel(parcel), pure=False)
+        sent[future] = parcel
+        running.add(future)
+
+    def top_up(size: int) -> None:
+        nonlocal count
         # Asked anew each time, since a batch system's workers may come and go.
-        room = 3 * max(1, sum(client.nthreads().values())) - len(keys)
-        for job in itertools.islice(waiting, max(0, room)):
-            future = client.submit(_Sealed(job), pure=False)
-            keys[future] = job.key
-            running.add(future)
+        room = 2 * max(1, sum(client.nthreads().values()))
+        while count and len(sent) < room:
+            parcel = list(itertools.islice(jobs, max(1, min(size, count // room))))
+            count -= len(parcel)
+            send(parcel)
 
     try:
-        top_up()
+        top_up(1)
         for future in running:
-            key = keys.pop(future)
-            top_up()
+            parcel = sent.pop(future)
             try:
-                outcome = future.result()
+                outcomes, seconds = future.result()
             except KilledWorker as error:
-                outcome = _failure(key, error)
-            yield outcome
+                # One cell that crashes its worker must not fail those that it travelled with.
+                outcomes, seconds = [_failure(parcel[0].key, error)] if len(parcel) == 1 else [], math.inf
+                for job in parcel if len(parcel) > 1 else ():
+                    send([job])
+            top_up(min(2 * len(parcel), int(len(parcel) * TASK_SECONDS / seconds)))
+            yield from outcomes
     finally:
-        client.cancel(list(keys))
+        client.cancel(list(sent))
 
 
-class _Sealed:
-    """A job that Dask passes on as it is, without searching its arguments for tasks."""
+class _Parcel:
+    """Jobs that Dask passes on as they are, without searching their arguments for tasks."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, jobs: list[Job]) -> None:
+        self.jobs = jobs
 
-    def __call__(self) -> Outcome:
-        return compute(self.job)
+    def __call__(self) -> tuple[list[Outcome], float]:
+        began = time.perf_counter()
+        return [compute(job) for job in self.jobs], time.perf_counter() - began
 
 
 def _failure(key: str, error: Exception) -> Outcome:

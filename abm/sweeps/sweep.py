@@ -68,8 +68,9 @@ def sweep(
             yield Job(key, function, plan.arguments(cells[key].values) | accepted, keep_runs)
 
     errors = {}
+    outcomes = map(compute, jobs()) if client is None else compute_on_cluster(jobs(), client, count=len(missing))
     with progress_bar("Sweeping", len(missing), show=progress) as advance:
-        for outcome in map(compute, jobs()) if client is None else compute_on_cluster(jobs(), client):
+        for outcome in outcomes:
             rows[outcome.key] = outcome.rows
             if outcome.error:
                 errors[outcome.key] = outcome.error

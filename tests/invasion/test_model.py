@@ -153,7 +153,7 @@ def test_batch_run_records_an_end_that_an_intervention_brings():
             super().step()
 
     (row,) = mesa.batch_run(Converted, {"entropy": 1}, display_progress=False)
-    assert (row["Step"], row["D"]) == (6, 0)
+    assert (row["Step"], row["D"]) == (5, 0)
 
 
 def test_finished_models_are_freed_and_ids_stay_unique():

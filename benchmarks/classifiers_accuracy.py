@@ -1,6 +1,6 @@
 """How close the classifiers come to the logistic baseline and to the ceiling, on 10,000 fresh runs at w = 0.1.
 
-python benchmarks/classifiers_accuracy.py  # about 6 minutes on two cores
+python benchmarks/classifiers_accuracy.py  # about 8 CPU minutes
 """
 
 from timing import print_table

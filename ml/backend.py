@@ -3,12 +3,13 @@
 The backend is TensorFlow unless the KERAS_BACKEND variable or Keras's own settings name another.
 """
 
+import importlib
 import logging
 import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,8 @@ def batch_runner(model: Any, data: tuple[Any, ...], *, xla: bool) -> Callable[[n
 
         return run_one_by_one
 
+    import tensorflow as tf
+
     # Keras's own `fit` spends longer on its input pipeline and on tracing than a small network does on learning.
     tensors = keras.tree.map_structure(tf.convert_to_tensor, data)
     model.optimizer.build(model.trainable_variables)
@@ -75,8 +78,10 @@ def batch_runner(model: Any, data: tuple[Any, ...], *, xla: bool) -> Callable[[n
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with _native_log_held_back():
     import keras
-    import tensorflow as tf  # on any backend, Keras loads it sooner or later
 
+    # Other backends need no TensorFlow, but if it is installed Keras loads it sooner or later, noise and all.
+    with suppress(ImportError):
+        importlib.import_module("tensorflow")
     device()  # the search for GPUs is the other source of noise
 
 # Each new network is traced anew, which TensorFlow mistakes for a fault when several are trained in a row.

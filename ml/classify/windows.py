@@ -137,7 +137,8 @@ def _from_table(table: pd.DataFrame, *, window: int | None, trim: bool, labelled
         values = table[name] if name == "run" else pd.to_numeric(table[name], errors="coerce")
         if values.isna().any():
             row = int(values.isna().argmax())
-            raise InputError(f"Row {row + 1} has {table[name].iloc[row]!s:.40} under {name}; give a number there.")
+            found = "no number" if pd.isna(table[name].iloc[row]) else f"{table[name].iloc[row]!s:.40}"
+            raise InputError(f"Row {row + 1} has {found} under {name}; give a plain number, without separators.")
         table[name] = values
     run, names = pd.factorize(table["run"]) if "run" in table else (np.zeros(len(table), int), np.array([0]))
     step = table["step"].to_numpy(float) if "step" in table else table.groupby(run).cumcount().to_numpy()

@@ -52,10 +52,11 @@ print(ml.load({str(saved)!r}).predict_proba(runs).tolist())
     assert done.stderr == ""
 
 
-def test_jax_opens_the_file_and_trains_each_network(saved, default_classifier, fresh_runs):
+def test_jax_opens_the_file_and_trains_each_network_without_tensorflow(saved, default_classifier, fresh_runs):
     pytest.importorskip("jax")
     code = f"""
-import json
+import json, sys
+sys.modules["tensorflow"] = None  # as if it were not installed
 from tipwatch import abm, ml
 from tipwatch.ml.backend import device
 runs = abm.simulate_invasions(abm.BarabasiAlbert(n=30), runs=300, window=60, rng=2)

@@ -68,7 +68,7 @@ def test_unfinished_runs_have_no_outcome(as_table):
         (lambda table: table.assign(c=1), "2 columns for C"),
         (lambda table: table.drop(index=5), "step 4 is followed by 6"),
         (lambda table: table.drop(columns="run"), "column `run`"),
-        (lambda table: table.assign(D=table["D"].mask(table.index == 6)), "Row 7 has nan under D"),
+        (lambda table: table.assign(D=table["D"].mask(table.index == 6)), "Row 7 has no number under D"),
         (lambda table: table.rename(columns={"D": "DD", "DD": "D"}), r"C \+ D changes"),
         (lambda table: table.assign(CD=2 * table["CD"]), "each link counted once"),
         (lambda table: table.assign(collapsed="maybe"), "An outcome is maybe"),

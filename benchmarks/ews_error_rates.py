@@ -16,7 +16,7 @@ from timing import print_table
 from tipwatch import ews
 
 LENGTH = 500
-SURROGATES = 199
+SURROGATES = 99
 BURN_IN = 300
 
 
@@ -90,7 +90,9 @@ def rates(
 
 def steady() -> None:
     noises = {"white noise": 0.0, "AR(1) at 0.5": 0.5, "AR(1) at 0.9": 0.9}
-    rows = [rates(name, partial(autoregression, memory=memory), 1000) for name, memory in noises.items()]
+    rows = [
+        rates(name, partial(autoregression, memory=memory), 1000, surrogates=199) for name, memory in noises.items()
+    ]
     print_table(f"False alarms on steady noise of {LENGTH} points", rows)
 
 
@@ -101,6 +103,7 @@ def awkward() -> None:
         "random walk": partial(autoregression, memory=1.0),
         "heavy tails (t, 3 degrees)": lambda rng: rng.standard_t(3, LENGTH),
         "on a steepening trend": lambda rng: autoregression(rng) - 30 * time**3,
+        "faint noise on exponential growth": lambda rng: np.exp(5 * time) + 0.1 * rng.standard_normal(LENGTH),
         "on a cycle of 50 points": lambda rng: autoregression(rng) + 3 * np.sin(20 * np.pi * time + 7 * rng.random()),
         "gaps growing to 60%": growing_gaps,
         "a late gap of 80 points": long_gap,
@@ -111,10 +114,10 @@ def awkward() -> None:
         "constant for the first 40%": lambda rng: autoregression(rng) * (time > 0.4),
         "constant for the last 30%": lambda rng: autoregression(rng) * (time < 0.7),
     }
-    rows = [rates(name, make, 300) for name, make in makers.items()]
-    rows.append(rates("AR(1) at 0.9, Fourier surrogates", partial(autoregression, memory=0.9), 300, null="fourier"))
-    rows.append(rates("AR(1) at 0.9, differenced", partial(autoregression, memory=0.9), 300, detrend="difference"))
-    rows.append(rates("a forced shift, transition found", forced_shift, 300, transition="auto"))
+    rows = [rates(name, make, 200) for name, make in makers.items()]
+    rows.append(rates("AR(1) at 0.9, Fourier surrogates", partial(autoregression, memory=0.9), 200, null="fourier"))
+    rows.append(rates("AR(1) at 0.9, differenced", partial(autoregression, memory=0.9), 200, detrend="difference"))
+    rows.append(rates("a forced shift, transition found", forced_shift, 200, transition="auto"))
     print_table("False alarms on awkward series", rows)
 
 
@@ -129,7 +132,7 @@ def joint() -> None:
     for analyse in (ews.analyze_together, partial(ews.analyze_spatial, graph=graph)):
         cases = {"steady": (False, 200), "slowing": (True, 50)}
         rows = [
-            rates(name, partial(coupled, graph=graph, slowing=slowing), count, analyse, surrogates=99)
+            rates(name, partial(coupled, graph=graph, slowing=slowing), count, analyse)
             for name, (slowing, count) in cases.items()
         ]
         print_table("Warnings from 16 coupled nodes over 300 steps", rows)
@@ -139,9 +142,7 @@ def alarms() -> None:
     rng, rows = np.random.default_rng(1), []
     makers = {f"AR(1) at {memory}": partial(autoregression, memory=memory, length=1300) for memory in (0, 0.5, 0.9)}
     for name, make in {**makers, "drifting fold": partial(fold, length=1370)}.items():
-        watches = [
-            ews.monitor(make(rng), window=100, transition=1299, surrogates=SURROGATES, rng=rng) for _ in range(200)
-        ]
+        watches = [ews.monitor(make(rng), window=100, transition=1299, surrogates=199, rng=rng) for _ in range(200)]
         leads = [watch.lead_time for watch in watches if watch.lead_time is not None]
         lead = f"{np.median(leads):.0f}" if "fold" in name else ""
         rows.append({"series": name, "count": 200, "any alarm": f"{len(leads) / 200:.1%}", "median lead time": lead})

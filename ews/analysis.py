@@ -13,12 +13,16 @@ from tipwatch.ews.catalogue import DEFAULT_INDICATORS, EITHER, FALLS, RISES, Cho
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
 from tipwatch.ews.significance import FEWEST_SURROGATES, p_values
-from tipwatch.ews.surrogates import FEWEST_FREE_POINTS, NULLS, Surrogates, stuck_stretches
+from tipwatch.ews.surrogates import NULLS, Surrogates, shared_stretches, why_no_noise
 from tipwatch.ews.timeline import Timeline, as_series, lay_out
 from tipwatch.ews.transitions import find_transition, last_before_shift
 from tipwatch.ews.trends import FEWEST_VALUES
 
 EXPECTED = {RISES: "rise", FALLS: "fall", EITHER: "either"}
+TREATED_ALIKE = (
+    "Filling gaps and resampling can make a trend by themselves. The surrogates were treated alike, so the p-values "
+    "allow for that; the taus do not."
+)
 NONE_FOUND = "No abrupt shift was found, so the whole series was analysed."
 FOUND = (
     "The series shifts abruptly or freezes after {}, so only the part up to there was analysed. This transition was "
@@ -124,11 +128,18 @@ def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, 
 
     p_value, combined_p, surrogate_tau = np.full(len(names), np.nan), np.nan, None
     if test.surrogates and len(reasons) < len(names):
-        null_taus = _surrogate_taus(timeline, recipe, test, data.ndim == 1, notes)
-        p_value, combined_p = p_values(taus, null_taus, [kind.direction for kind in recipe.indicators.values()])
-        surrogate_tau = pd.DataFrame(null_taus, columns=names)
+        stuck = shared_stretches(timeline.observed, recipe.window if recipe.window > 1 else length // 4)
+        obstacle = why_no_noise(timeline, stuck, residuals)
+        if obstacle is None:
+            null_taus = _surrogate_taus(timeline, recipe, test, stuck, data.ndim == 1)
+            p_value, combined_p = p_values(taus, null_taus, [kind.direction for kind in recipe.indicators.values()])
+            surrogate_tau = pd.DataFrame(null_taus, columns=names)
+            if stuck.any():
+                notes.append(f"{stuck.mean():.0%} of the values lie in constant stretches, which the surrogates share.")
+            if not timeline.complete:
+                notes.append(TREATED_ALIKE)
         for name in names[np.isnan(p_value)]:
-            reasons.setdefault(name, "the series is constant nearly throughout, so there is no noise to test against")
+            reasons.setdefault(name, obstacle or f"{name} has no trend in most surrogates, so it cannot be ranked")
 
     def labelled(array: np.ndarray) -> Any:
         if data.ndim == 1:
@@ -152,20 +163,8 @@ def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, 
     )
 
 
-def _surrogate_taus(timeline: Timeline, recipe: Recipe, test: Test, single: bool, notes: list[str]) -> np.ndarray:
-    taus = np.full((test.surrogates, len(recipe.indicators)), np.nan)
-    stuck = stuck_stretches(timeline.observed, recipe.window)
-    if (~stuck & ~np.isnan(timeline.observed)).sum(axis=1).max() < FEWEST_FREE_POINTS:
-        return taus
-    if stuck.any():
-        notes.append(
-            f"{stuck.mean():.0%} of the values lie in constant stretches, which the surrogates were given too."
-        )
-    if not timeline.complete:
-        notes.append(
-            "Filling gaps and resampling can make a trend by themselves. The surrogates were treated alike, so the "
-            "p-values allow for that; the taus do not."
-        )
+def _surrogate_taus(timeline: Timeline, recipe: Recipe, test: Test, stuck: np.ndarray, single: bool) -> np.ndarray:
+    taus = np.empty((test.surrogates, len(recipe.indicators)))
     surrogates = Surrogates.fitted(timeline, recipe.detrender, test.null, stuck)
 
     def work(part: slice) -> None:

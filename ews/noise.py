@@ -165,13 +165,16 @@ class RandomPhases:
 
     @classmethod
     def fitted(cls, noise: np.ndarray) -> Self:
-        """Take the spectrum of (variable, time) values, with gaps at the mean."""
-        return cls(np.fft.rfft(np.nan_to_num(noise - np.nanmean(noise, axis=1, keepdims=True))), noise.shape[1])
+        """Take the spectrum of (variable, time) values, with gaps at the mean.
+
+        The series is followed by its mirror image. Otherwise every surrogate would end where it began, and so have
+        less trend than slow noise has.
+        """
+        centred = np.nan_to_num(noise - np.nanmean(noise, axis=1, keepdims=True))
+        return cls(np.fft.rfft(np.hstack([centred, centred[:, ::-1]])), noise.shape[1])
 
     def draw(self, seed: int, part: slice) -> np.ndarray:
         """Surrogates `part`, as (surrogate, variable, time)."""
         generators = (seeds.generator(seed, surrogate) for surrogate in range(part.start, part.stop))
         turns = np.exp(2j * np.pi * np.array([rng.random(self.spectrum.shape[1]) for rng in generators]))
-        if self.length % 2 == 0:
-            turns[:, -1] = np.sign(turns[:, -1].real)
-        return np.fft.irfft(self.spectrum * turns[:, None], self.length)
+        return np.fft.irfft(self.spectrum * turns[:, None])[..., : self.length]

@@ -13,7 +13,9 @@ from tipwatch.ews.timeline import Timeline
 NULLS = ("ar", "fourier")
 MOST_GAPS_FOR_FOURIER = 0.05
 FEWEST_FREE_POINTS = 15
-TREND_DEGREE = 4
+LEAST_DEGREE, MOST_DEGREE, MOST_FOR_DEGREE = 4, 30, 20_000
+# Fourth differences this small beside the residuals are far below even a long random walk's.
+SMOOTH = 0.003
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class Surrogates:
             noise = noise[..., self.timeline.at.astype(int)]
         observed = self.trend + noise
         if self.quantum:
-            lowest = np.nanmin(self.timeline.observed)
-            observed = lowest + self.quantum * np.round((observed - lowest) / self.quantum)
+            lowest, highest = np.nanmin(self.timeline.observed), np.nanmax(self.timeline.observed)
+            observed = lowest + self.quantum * np.round((observed.clip(lowest, highest) - lowest) / self.quantum)
         np.copyto(observed, self.timeline.observed, where=self.stuck)
         return self.timeline.resample(observed)
 
@@ -63,6 +65,24 @@ def suits_fourier(timeline: Timeline) -> bool:
     """Whether the spectrum of the observations is that of the process, as it is not with uneven times or many gaps."""
     seen = (~np.isnan(timeline.observed)).sum(axis=1).min()
     return timeline.on_grid and bool(seen >= (1 - MOST_GAPS_FOR_FOURIER) * len(timeline.index))
+
+
+def why_no_noise(timeline: Timeline, stuck: np.ndarray, residuals: np.ndarray) -> str | None:
+    """Why the series has no noise for surrogates to imitate, or None if it has."""
+    if (~stuck & ~np.isnan(timeline.observed)).sum(axis=1).max() < FEWEST_FREE_POINTS:
+        return "the series is constant nearly throughout, so there is no noise to test against"
+    roughness = np.nanstd(np.diff(residuals, n=4), axis=-1)
+    if (roughness <= SMOOTH * np.nanstd(residuals, axis=-1)).all():
+        return "the series is smooth, so what detrending leaves is the shape of its trend, not noise"
+    return None
+
+
+def shared_stretches(observed: np.ndarray, window: int) -> np.ndarray:
+    """The constant stretches that surrogates keep. Agents of a few states rest by nature, so only all at once count."""
+    if len(observed) == 1 or not _quantum(observed):
+        return stuck_stretches(observed, window)
+    moves = np.cumsum((np.diff(observed, prepend=np.nan) != 0).any(axis=0))
+    return np.repeat(stuck_stretches(moves[None].astype(float), window), len(observed), axis=0)
 
 
 def stuck_stretches(observed: np.ndarray, window: int) -> np.ndarray:
@@ -89,7 +109,21 @@ def _trend(values: np.ndarray, detrender: Detrender) -> np.ndarray:
     if detrender.method in ("difference", "linear") or detrender.causal:
         detrender = replace(detrender, method="gaussian", bandwidth=max(detrender.bandwidth, 10), causal=False)
     centred = values - values.mean(axis=1, keepdims=True)
-    return values - detrender.residuals(centred - polynomial_trend(centred, TREND_DEGREE))
+    return values - detrender.residuals(np.array([row - polynomial_trend(row, _degree(row)) for row in centred]))
+
+
+def _degree(row: np.ndarray) -> int:
+    """The degree of polynomial that the series asks for, by BIC beside two lags, which stand in for slow noise."""
+    row = row[:: 1 + len(row) // MOST_FOR_DEGREE]
+    n = len(row) - 2
+    most = max(LEAST_DEGREE, min(MOST_DEGREE, n // 8))
+    powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, n), most)
+    # In a QR decomposition's last column, the squares from each row down are what the earlier columns leave.
+    parts = np.linalg.qr(np.column_stack([row[1:-1], row[:-2], powers, row[2:]]), mode="r")[:, -1]
+    left = np.cumsum(parts[::-1] ** 2)[::-1][3 + LEAST_DEGREE :]
+    if not len(left) or not left.all():
+        return LEAST_DEGREE
+    return LEAST_DEGREE + int(np.argmin(n * np.log(left) + np.log(n) * np.arange(len(left))))
 
 
 def _quantum(observed: np.ndarray) -> float:

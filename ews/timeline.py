@@ -88,8 +88,11 @@ def as_numbers(data: Any) -> np.ndarray:
         numbers = np.asarray(data, float) if isinstance(data, np.ndarray) else data.to_numpy(float, na_value=np.nan)
     except (ValueError, TypeError) as error:
         raise InputError(f"The values are not all numbers ({error}); give numbers, with NaN for a gap.") from None
-    if np.isinf(numbers).any():
+    largest = np.fmax.reduce(np.abs(numbers), axis=None, initial=0)
+    if largest == np.inf:
         raise InputError("The series holds an infinite value; correct it, or mark it as missing with NaN.")
+    if largest and not 1e-60 < largest < 1e60:
+        raise InputError(f"Fourth powers of values around {largest:.0e} cannot be computed; change their unit.")
     return numbers
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
 from tipwatch.ews.analysis import Test, examine
+from tipwatch.ews.arrays import regularize
 from tipwatch.ews.catalogue import Indicator, Windows, choose
 from tipwatch.ews.panels import as_panel, as_wide
 from tipwatch.ews.recipe import Recipe
@@ -17,6 +18,7 @@ from tipwatch.ews.result import Analysis
 from tipwatch.ews.smoothing import Detrender, in_points
 from tipwatch.ews.surrogates import suits_fourier
 from tipwatch.ews.timeline import Timeline, lay_out
+from tipwatch.ews.transitions import find_transition
 
 # Each window costs a pass over all variables, and neighbouring windows say nearly the same.
 USUAL_WINDOWS = 50
@@ -100,10 +102,11 @@ def analyze_together(
 
     `table`, `column`, `group` and `time` are as in `analyze_many`, so a DataCollector's agent table will do. The other
     arguments are those of `analyze`, except that `stride` is by default the one that gives about 50 windows, and
-    `null` is by default "fourier", or "ar" where gaps or uneven times rule that out.
+    `null` is by default "fourier", or "ar" where gaps or uneven times rule that out. The transition "auto" is sought
+    in the variables' mean.
     """
     wide = _several(as_wide(as_panel(table, column, group, time)))
-    timeline = lay_out(wide, transition=transition, direction=direction, causal=causal)
+    timeline = _lay_out(wide, transition, direction, causal)
     length = len(timeline.index)
     if stride is None:
         size = in_points("window", window, length, causal=causal)
@@ -152,11 +155,17 @@ def analyze_spatial(
     if group is None and isinstance(table, pd.DataFrame) and table.index.nlevels > 1:
         group = next((name for name in table if str(name).lower() in NODE_COLUMNS), None)
     wide = _by_node(_several(as_wide(as_panel(table, column, group, time))), graph)
-    timeline = lay_out(wide, transition=transition, direction=direction)
+    timeline = _lay_out(wide, transition, direction, False)
     catalogue = {"moran": Indicator(partial(_moran, _adjacency(graph))), "spatial_variance": SPATIAL_VARIANCE}
     detrender = Detrender.checked(detrend, bandwidth, order, False, len(timeline.index))
     recipe = Recipe(detrender, 1, checks.whole("stride", stride), False, _built_in(indicators, catalogue))
     return examine(wide, timeline, recipe, Test.checked(surrogates, null or _null(timeline), rng, workers, progress))
+
+
+def _lay_out(wide: pd.DataFrame, transition: Any, direction: str | None, causal: bool) -> Timeline:
+    if isinstance(transition, str) and transition == "auto":
+        transition = find_transition(regularize(wide, direction=direction).data.mean(axis=1), direction=direction)
+    return lay_out(wide, transition=transition, direction=direction, causal=causal)
 
 
 def _null(timeline: Timeline) -> str:

@@ -19,9 +19,9 @@ SUDDEN_SDS = 5.5
 def find_transition(series: Any, *, direction: str | None = None) -> Any:
     """The last time before the series' first abrupt shift of level, or before it freezes for good; None if neither.
 
-    ruptures proposes a break. It counts if straight lines on its two sides miss each other there, and the
-    level after it leaves the first line, by 4.5 standard deviations of the scatter before it, and if the move
-    is sudden beside earlier ones. Transitions that keep the level, such as the onset of a cycle, are not found. `direction` is as in `regularize`.
+    ruptures proposes a break. It counts if the straight lines on its two sides miss each other by 4.5 standard
+    deviations of the scatter before it, the new level lasts, and the move is sudden beside earlier ones. Transitions
+    that keep the level, such as the onset of a cycle, are not found. `direction` is as in `regularize`.
     """
     timeline = lay_out(as_series(series), direction=direction)
     values = timeline.values()[0]

@@ -72,12 +72,11 @@ def without_footer(body: pd.DataFrame, header: pd.Series | None, notes: list[str
         return body
     has_value = tail[typed].apply(lambda column: values.is_number(column) | values.is_date(column)).any(axis=1)
     label = tail.iloc[:, 0]
-    is_total = label.str.fullmatch(SUMMARY_ROW) & ~label.isin(body.iloc[:-MOST_FOOTER_ROWS, 0].unique())
+    # A label that comes again, such as "total phosphorus" in a long table, is no total.
+    is_total = label.str.fullmatch(SUMMARY_ROW) & ~body.iloc[-1000:, 0].duplicated(keep=False)[label.index]
     worded = ~values.is_missing(label)
     is_remark = ~has_value & worded & ((tail != "").sum(axis=1) == 1)
-    footer = np.logical_and.accumulate(
-        (is_remark | (is_total & ~label.duplicated(keep=False))).to_numpy(bool)[::-1]
-    ).sum()
+    footer = np.logical_and.accumulate((is_remark | is_total).to_numpy(bool)[::-1]).sum()
     if footer:
         notes.append(f"The footer from line {body.index[-footer]} on was left out.")
     return body.iloc[: len(body) - footer]

@@ -41,6 +41,12 @@ def test_rounding_error_has_no_trend(values, detrend, reason):
     assert reason in result.verdict
 
 
+def test_a_smooth_curve_gets_no_verdict():
+    result = ews.analyze(np.exp(np.arange(300) / 60))
+    assert result.warning is None
+    assert "smooth" in result.verdict
+
+
 def test_a_constant_stretch_has_no_variance_and_no_autocorrelation():
     result = ews.analyze(np.r_[np.full(100, 5.0), NOISE], window=40, surrogates=0)
     assert (result.indicators["variance"][39:100] == 0).all()
@@ -119,6 +125,7 @@ def test_uneven_and_repeated_times_are_resampled_and_reported():
         ([], "no values"),
         ([np.nan] * 99, "no values"),
         (np.r_[NOISE, np.inf], "infinite"),
+        (NOISE * 1e200, "change their unit"),
         (["a"] * 99, "not all numbers"),
         (NOISE.reshape(100, 2), "2 columns"),
         (pd.Series(NOISE, [f"row {n}" for n in range(200)]), "not times"),

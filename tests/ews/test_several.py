@@ -79,6 +79,11 @@ def test_a_growing_common_cause_warns():
     assert (ews.analyze_together(table, surrogates=99, rng=1).p_value < 0.05).all()
 
 
+def test_a_shared_shift_is_left_out():
+    shifted = WIDE.add(20 * (WIDE.index >= 90), axis=0)
+    assert 85 < ews.analyze_together(shifted, transition="auto", surrogates=0).transition < 90
+
+
 def test_nodes_are_matched_by_label():
     graph = nx.Graph([("c", "a", {"weight": 9}), ("a", "d"), ("d", "b"), ("b", "b")])
     found = ews.analyze_spatial(WIDE, graph=graph, surrogates=0).indicators
@@ -106,8 +111,9 @@ def test_a_datacollectors_tables_go_in_as_they_are():
     share = counts["D"] / 30
     alike = counts["CC"] * share**2 - counts["CD"] * share * (1 - share) + counts["DD"] * (1 - share) ** 2
     for table, network in ((agents, graph), (agents[["strategy"]], model)):
-        found = ews.analyze_spatial(table, graph=network, surrogates=39).indicators["moran"]
-        assert_allclose(found, alike / (60 * share * (1 - share)))
+        result = ews.analyze_spatial(table, graph=network, surrogates=39)
+        assert result.p_value.notna().all()
+        assert_allclose(result.indicators["moran"], alike / (60 * share * (1 - share)))
     # These nodes happen to be numbered like the agents, in another order.
     with pytest.raises(InputError, match="AgentID"):
         ews.analyze_spatial(agents[["strategy"]], graph=graph)

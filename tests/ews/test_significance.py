@@ -34,9 +34,10 @@ def sparser(rng):
         lambda rng: np.where(rng.random(200) < 0.7 * TIME, np.nan, steady(rng, 0)),
         lambda rng: steady(rng) * (TIME > 0.4),
         lambda rng: steady(rng) - 40 * TIME**3,
+        lambda rng: np.exp(5 * TIME) + 0.3 * rng.standard_normal(200),
         sparser,
     ],
-    ids=["persistent", "growing gaps", "constant start", "steepening trend", "sparser sampling"],
+    ids=["persistent", "growing gaps", "constant start", "steepening trend", "faint noise", "sparser sampling"],
 )
 def test_steady_noise_seldom_warns(make):
     """Without surrogates that share the quirk, each of these warns most of the time."""

@@ -22,7 +22,7 @@ REASONS_SHOWN = 5
 
 
 def transition_risk(series: Any, *, transition: Any = None, direction: str | None = None) -> Any:
-    """The probability that a series, at its end, is well on its way to a bifurcation.
+    """The probability that a series, at its end, is well on its way to a bifurcation, or just entering it.
 
     It is calibrated to a generated mix in which one series in four is, so 0.25 means no evidence either way.
 
@@ -77,7 +77,7 @@ def rolling_transition_risk(
         The risk by observed time, earliest first. It is NaN where the values so far cannot be scored, as before the
         60th. If none can, InputError gives the reason.
     """
-    series = as_series(series)
+    series = _mostly_present(as_series(series))
     timeline = lay_out(series, transition=transition, direction=direction)
     direction = "forward" if timeline.index.is_monotonic_increasing else "backward"
     series = series.iloc[timeline.rows]
@@ -111,14 +111,14 @@ def _members(series: Any) -> list[tuple[Any, Any]] | None:
         return list(series.items())
     if isinstance(series, list | tuple):
         return list(enumerate(series)) if series and np.ndim(series[0]) else None
-    return list(enumerate(series)) if np.ndim(series) == 2 else None
+    return list(enumerate(series)) if np.ndim(series) == 2 and np.shape(series)[1] != 1 else None
 
 
 def _by_outcome(series: Any, **timing: Any) -> pd.DataFrame:
     """A row for each series, of the probabilities that each kind of transition is coming."""
     members = _members(series)
     if members is None:
-        return pd.DataFrame(outcomes(_features_of(series, **timing)[None])[:, :-1], columns=list(KINDS))
+        return pd.DataFrame(outcomes(_features_of(as_series(series), **timing)[None])[:, :-1], columns=list(KINDS))
     if getattr(series, "ndim", 0) == 2 and not isinstance(series, pd.DataFrame) and series.shape[1] < SHORTEST:
         raise InputError(
             f"The rows of an array of shape {series.shape} are too short to be series; give each at least {SHORTEST} "
@@ -127,7 +127,7 @@ def _by_outcome(series: Any, **timing: Any) -> pd.DataFrame:
     features, reasons = {}, []
     for row, (name, member) in enumerate(members):
         try:
-            features[row] = _features_of(member, **timing)
+            features[row] = _features_of(_unpadded(as_series(member)), **timing)
         except InputError as error:
             reasons.append(f"Series {name!r}: {error}")
     if not features:
@@ -140,8 +140,24 @@ def _by_outcome(series: Any, **timing: Any) -> pd.DataFrame:
     return pd.DataFrame(table, pd.Index([name for name, _ in members]), list(KINDS))
 
 
-def _features_of(series: Any, **timing: Any) -> np.ndarray:
-    even, filled, _ = ews.regularize(as_series(series), **timing)
+def _unpadded(series: pd.Series) -> pd.Series:
+    """Without the missing ends that a table gives its shorter series."""
+    present = np.flatnonzero(pd.notna(series.array))
+    return series.iloc[present[0] : present[-1] + 1] if 0 < len(present) < len(series) else series
+
+
+def _mostly_present(series: pd.Series) -> pd.Series:
+    missing = pd.isna(series.array).sum()
+    if len(series) / 2 < missing < len(series):
+        raise InputError(
+            f"The series is mostly missing: {missing:,} of its {len(series):,} values are; give a stretch that is "
+            "mostly observed, or average over longer steps."
+        )
+    return series
+
+
+def _features_of(series: pd.Series, **timing: Any) -> np.ndarray:
+    even, filled, _ = ews.regularize(_mostly_present(series), **timing)
     return _features(even.to_numpy(), filled)
 
 
@@ -153,7 +169,7 @@ def _features(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
         raise InputError(f"The series is too short: it has {len(observed)} values; give at least {SHORTEST}.")
     changes = np.count_nonzero(observed[1:] != observed[:-1])
     if changes < FEWEST_CHANGES:
-        state = f"nearly constant, changing only {changes} time{'s' * (changes > 1)}" if changes else "constant"
+        state = f"nearly constant, with under {FEWEST_CHANGES} changes" if changes else "constant"
         raise InputError(f"The series is {state}; give one that fluctuates, for the risk is read from fluctuations.")
     scaled = values / np.abs(values).max()
     if np.abs(np.diff(scaled, 6)).max() < max(1e-9 * np.ptp(scaled), 1e-13):

@@ -79,11 +79,11 @@ def plot_phase_portraits(truth: pd.DataFrame, predictions: Mapping[str, pd.DataF
     rows, across = -(-len(pairs) // 3), min(3, len(pairs))
     figure, axes = new_figure(rows, across, size=(1.5 + 3 * across, 0.5 + 3 * rows), squeeze=False)
     for axis, (x, y) in zip(axes.flat, pairs, strict=True):
-        axis.plot(truth[x], truth[y], color=MUTED, linewidth=1.5, alpha=0.6, label="truth")
+        axis.plot(truth[x], truth[y], color=MUTED, linewidth=1.2, alpha=0.4, label="truth")
         axis.margins(0.1)
         axis.set(xlabel=literal(x), ylabel=literal(y), xlim=axis.get_xlim(), ylim=axis.get_ylim())
         for number, (name, predicted) in enumerate((predictions or {}).items()):
-            axis.plot(predicted[x], predicted[y], DASHES[number % len(DASHES)], linewidth=0.8, label=literal(name))
+            axis.plot(predicted[x], predicted[y], DASHES[number % len(DASHES)], linewidth=1.2, label=literal(name))
     return _with_legend(figure)
 
 

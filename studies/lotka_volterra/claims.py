@@ -22,7 +22,7 @@ ALONE = "network alone"
 
 
 def judge(results: pd.DataFrame, exponents: pd.Series) -> pd.DataFrame:
-    """A row a claim. `exponents` holds each case's largest Lyapunov exponent from its equations."""
+    """A row a claim. `exponents` holds each noise-free case's largest Lyapunov exponent from its equations."""
     values = results.dropna(subset="value").set_index(["measure", "case", "network", "method", "replicate"])["value"]
     values = values.sort_index()
 
@@ -44,7 +44,9 @@ def judge(results: pd.DataFrame, exponents: pd.Series) -> pd.DataFrame:
         ratios = (1 - of("accuracy", case)) / (1 - of("accuracy", case, GRU))
         claims.append((f"HDN-LV is more accurate than GRU on {case}", *_below_one("error ratio", ratios)))
     ratios = of("seconds", "two_predators", HDN, "forecaster") / of("seconds", "two_predators", GRU, "forecaster")
-    claims.append(("HDN-LV trains in 0.65 of GRU's time", *_below_one("CPU time ratio", ratios)))
+    claims.append(
+        ("HDN-LV trains in 0.65 of GRU's time", *_below_one("CPU time ratio, our output layer included,", ratios))
+    )
 
     for case in EXACT:
         ratios = (1 - of("accuracy", case)) / (1 - of("accuracy", case, CONSTANT))
@@ -55,7 +57,7 @@ def judge(results: pd.DataFrame, exponents: pd.Series) -> pd.DataFrame:
         claim = f"A decaying rate saves time on {case}"
         if epochs.hasnans:
             never = f"it never reached the constant rate's best loss with {epochs.isna().sum()} of {len(epochs)} seeds"
-            claims.append((claim, never, NO))
+            claims.append((claim, never, NO if epochs.isna().all() else UNCLEAR))
         else:
             claims.append((claim, *_below_one("ratio of epochs to the same loss", epochs / constant.idxmin())))
 

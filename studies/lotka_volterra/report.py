@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -53,17 +54,16 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
     ).reset_index(drop=True)
     if "error" in results:
         raise InputError(f"A trial failed ({results['error'].dropna().iloc[0]}); run the study again to retry it.")
-    exponents = pd.DataFrame({name: _exponent(name, seed) for name in CASES}).T.rename_axis("case")
+    # Under noise these systems never settle (a species dies, or the cycle keeps widening), so they have no exponent.
+    exponents = pd.DataFrame({name: _exponent(name) for name in CASES if name not in NOISY}).T.rename_axis("case")
     verdicts = claims.judge(results, exponents["exponent"])
     _report(results, verdicts, exponents, seed=seed, seeds=seeds, epochs=epochs).write(out, overwrite=True)
     return verdicts
 
 
-def _exponent(case: str, seed: int) -> pd.Series:
-    # A noisy run is short because its predator dies sooner or later, after which the exponent is the prey's.
-    duration = 2 * ROWS / 10 if case in NOISY else 20_000 if case in EXACT else 200_000
-    stream = series_of(case, seed, 0).attrs["seed"]
-    return abm.populations.lyapunov_exponents(**CASES[case].system, duration=duration, rng=stream).iloc[0]
+def _exponent(case: str) -> pd.Series:
+    duration = 20_000 if case in EXACT else 200_000
+    return abm.populations.lyapunov_exponents(**CASES[case].system, duration=duration).iloc[0]
 
 
 def _report(
@@ -85,15 +85,16 @@ def _report(
     report.table(verdicts, caption="Claims about HDN-LV are judged on the network alone.", name="claims")
 
     report.heading("Measurements")
-    errors = results.assign(value=1 - results["value"])
-    report.table(_summary(errors, "accuracy"), caption="Σ|error|/Σ|truth|, one step ahead.", name="errors", digits=3)
+    scored = results[results["measure"] == "accuracy"]
+    errors = np.exp(_summary(scored.assign(value=np.log(1 - scored["value"])), "accuracy"))
+    report.table(errors, caption="Σ|error|/Σ|truth| one step ahead, as a geometric mean.", name="errors", digits=3)
     report.table(_summary(results, "coverage"), caption="Values within nominal 90% intervals.", name="coverage")
     horizons = _summary(results.assign(value=results["value"] * exponents.loc["chaotic", "exponent"]), "valid_time")
     report.table(
         horizons, caption="Lyapunov times in closed loop before an error of 0.4 SD.", name="horizons", digits=3
     )
     report.table(exponents, caption="Largest Lyapunov exponents from the equations.", name="exponents", digits=3)
-    caption = "Largest exponents estimated from the later rows and from their one-step predictions."
+    caption = "Largest exponents estimated from 2,000 later rows and their one-step predictions: too few to be right."
     report.table(_summary(results, "exponent"), caption=caption, name="series_exponents", digits=3)
     report.figure(_plot_losses(results), caption="Adam with and without decay; a line a seed.", name="optimizers")
 

@@ -58,7 +58,7 @@ class Autoregression:
 def _yule_walker(row: np.ndarray) -> np.ndarray:
     from statsmodels.tsa.stattools import levinson_durbin
 
-    seen = np.count_nonzero(~np.isnan(row))
+    seen = int(np.count_nonzero(~np.isnan(row)))
     variance = np.nanmean(row**2)
     # Covariances come from squared differences, which gaps disturb far less than they disturb products.
     covariances, unbroken = [variance], ~np.isnan(row)

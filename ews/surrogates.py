@@ -119,7 +119,7 @@ def _degree(row: np.ndarray) -> int:
     most = max(LEAST_DEGREE, min(MOST_DEGREE, n // 8))
     powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, n), most)
     # In a QR decomposition's last column, the squares from each row down are what the earlier columns leave.
-    parts = np.linalg.qr(np.column_stack([row[1:-1], row[:-2], powers, row[2:]]), mode="r")[:, -1]
+    parts = np.linalg.qr(np.column_stack([row[1:-1], row[:-2], powers, row[2:]])).R[:, -1]
     left = np.cumsum(parts[::-1] ** 2)[::-1][3 + LEAST_DEGREE :]
     if not len(left) or not left.all():
         return LEAST_DEGREE

@@ -9,12 +9,16 @@ from tipwatch.core import checks
 Rng: TypeAlias = int | np.integer | np.random.Generator | None
 
 LARGEST_SEED = 2**63 - 1
+# Fifteen digits survive a spreadsheet, and readers that take every number as a float.
+PORTABLE_SEEDS = 10**15
 
 
 def seed_from(rng: Rng) -> int:
     """The seed that a result records: an integer as given, one drawn from a Generator, or a fresh one for None."""
-    if rng is None or isinstance(rng, np.random.Generator):
-        return int(np.random.default_rng(rng).integers(LARGEST_SEED))
+    if rng is None:
+        return int(np.random.default_rng().integers(PORTABLE_SEEDS))
+    if isinstance(rng, np.random.Generator):
+        return int(rng.integers(LARGEST_SEED))
     return checks.whole("rng (the seed)", rng, low=0, high=LARGEST_SEED)
 
 

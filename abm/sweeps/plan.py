@@ -17,7 +17,7 @@ from tipwatch.abm.public_goods.ensemble import simulate_public_goods
 from tipwatch.abm.sweeps.identity import describe, fingerprint, label
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.core.seeds import child_seed
+from tipwatch.core.seeds import PORTABLE_SEEDS, child_seed
 
 MOST_CELLS = 1_000_000
 
@@ -44,8 +44,7 @@ class Cell:
 
     def seed(self, study_seed: int) -> int:
         """It depends on the cell's own values alone, so a longer axis leaves it as it was."""
-        # Fifteen digits survive a spreadsheet, and a table's row being read as floats.
-        return child_seed(study_seed, int(self.key, 16)) % 10**15
+        return child_seed(study_seed, int(self.key, 16)) % PORTABLE_SEEDS
 
 
 class Plan:

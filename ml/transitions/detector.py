@@ -88,7 +88,7 @@ def rolling_transition_risk(
 
     features, reason = {}, InputError()
     with progress_bar("Scoring", len(stops), show=progress) as advance:
-        for row, stop in enumerate(stops):
+        for row, stop in enumerate(stops.tolist()):
             past = slice(max(0, stop - window), stop)
             try:
                 if timeline.complete:

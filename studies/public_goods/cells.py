@@ -147,7 +147,8 @@ def _overlap(train: xr.Dataset, test: xr.Dataset) -> Estimate:
 
 def _warning_curve(name: str, curves: pd.DataFrame) -> Iterator[dict[str, Any]]:
     covered = curves.dropna()
-    return _curve(name, covered.index.to_numpy(), covered.to_numpy())
+    for row in _curve(name, covered.index.to_numpy(), covered.to_numpy()):
+        yield row | {"low": max(row["low"], 0), "high": min(row["high"], 1)}
 
 
 def _curve(name: str, rounds: np.ndarray, by_round: np.ndarray) -> Iterator[dict[str, Any]]:

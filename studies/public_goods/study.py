@@ -17,7 +17,7 @@ NETWORKS = [name for name in cells.TOPOLOGIES if name != cells.ALL_PLAY_ALL]
 SLOWER_RATES = [0.1, 0.05]
 
 
-def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 0, progress: bool = True) -> pd.DataFrame:
+def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: bool = True) -> pd.DataFrame:
     """Test the paper's claims, write report.html with its tables and figures into `out`, and return the verdicts.
 
     Finished parts are kept in `out`, so the same call resumes. `quick` takes a quarter of the windows and 30 runs a

@@ -5,7 +5,7 @@ gives one for each choice of lags and penalties, and the validation span chooses
 """
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,7 +103,7 @@ def _candidates(memory: int, rows: int, columns: int) -> np.ndarray:
 def _ridge(regressors: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> list[np.ndarray]:
     # Normal equations would square a condition number that is already near 1e7. One QR serves every candidate.
     count = regressors.shape[1]
-    reduced = np.linalg.qr(np.column_stack([regressors, np.ones(len(targets)), targets]), mode="r")
+    reduced: Any = np.linalg.qr(np.column_stack([regressors, np.ones(len(targets)), targets]), mode="r")
     solutions = []
     for penalty in np.column_stack([penalties, np.zeros(len(penalties))]):
         used = np.flatnonzero(np.isfinite(penalty))
@@ -111,7 +111,7 @@ def _ridge(regressors: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -
         stacked = np.block(
             [[reduced[:, used], reduced[:, count + 1 :]], [shrinking, np.zeros((len(used), targets.shape[1]))]]
         )
-        triangle = np.linalg.qr(stacked, mode="r")[: len(used)]
+        triangle: Any = np.linalg.qr(stacked, mode="r")[: len(used)]
         weights = np.zeros((count + 1, targets.shape[1]))
         weights[used] = np.linalg.solve(triangle[:, : len(used)], triangle[:, len(used) :])
         solutions.append(weights)
@@ -130,4 +130,4 @@ def _try_closed_loop(
         paths = rollout(histories[[start] * len(early)], early, steps=steps)
         errors += coding.scaled_errors(paths, values[start + rows : start + rows + steps]).mean(axis=1)
     paths = rollout(np.broadcast_to(values[-rows:], (len(final), *histories.shape[1:])), final, steps=ENDURANCE_STEPS)
-    return errors, ~runs_away(coding, paths, np.abs(samples.targets).max()).any(axis=1)
+    return errors, runs_away(coding, paths, np.abs(samples.targets).max()).sum(axis=1) == 0

@@ -54,16 +54,17 @@ def trial(
     """Rows of (measure, method, value). The first replicate adds its predictions, as rows with a time."""
     table, setting = series_of(case, series_seed, replicate), CASES[case]
     later = table.iloc[ROWS : 2 * ROWS]
-    variant: dict[str, Any] = {
+    variants: dict[str, dict[str, Any]] = {
         CONSTANT: {"optimizer": "adam", "solve": False},
         PENALISED: {"l2": setting.penalty, "solve": False},
-    }.get(network, {})
+    }
+    variant = variants.get(network, {})
     sizes: dict[str, Any] = {"depth": setting.depth, "width": setting.width, "epochs": epochs}
     forecaster = ml.Forecaster("gru" if network == GRU else "hdn_lv", **sizes, **variant, rng=rng, progress=progress)
     began = time.process_time()
     forecaster.fit(table.iloc[:ROWS])
     rows = [("seconds", "forecaster", time.process_time() - began)]
-    rows += [("accuracy", *pair) for pair in forecaster.score(later)["accuracy"].items()]
+    rows += [("accuracy", method, value) for method, value in forecaster.score(later)["accuracy"].items()]
     rows += [("val_loss", str(epoch), loss) for epoch, loss in forecaster.history_["val_loss"].items()]
     if case == "chaotic":
         valid = forecaster.valid_steps(table.iloc[ROWS:], steps=CHAOTIC_STEPS, starts=CHAOTIC_STARTS)

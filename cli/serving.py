@@ -20,10 +20,13 @@ Application = Callable[[Any, Any, Any], Awaitable[None]]
 def reserve(port: int) -> socket.socket:
     """A socket that listens on this port of the loopback address, or on any free one for 0."""
     try:
-        return socket.create_server((HOST, port))
+        listener = socket.create_server((HOST, port))
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()
         raise InputError(f"Cannot listen on port {port} ({cause}); choose another with --port.") from None
+    # A frame is several small messages, and holding them back to merge them would cost 40 ms each time.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def open_given_network(path: Path, *, largest_component: bool, undirected: bool) -> Any:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,6 +12,9 @@ import solara
 from tipwatch.core.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+# A playing model always has a newer moment waiting. Without a rest, following it would take a whole core.
+REST_SECONDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,8 @@ class _Worker:
                     self._active = False
                     return
             self._do(done := job)
+            if (wanted := self._wanted) and wanted is not job and wanted.subject is job.subject:
+                time.sleep(REST_SECONDS)
 
     def _do(self, job: _Job) -> None:
         value = None

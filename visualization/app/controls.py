@@ -1,5 +1,6 @@
 """A page's settings: fields, and the form that edits them."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -26,7 +27,7 @@ def choice(name: str, label: str, options: Mapping[str, str], **details: Any) ->
 def Controls(fields: Sequence[Field], settings: solara.Reactive) -> solara.Element:
     """The form, which writes each entry into the dict `settings`."""
     return ControlsWidget(
-        fields=[entry | {"value": settings.value.get(entry["name"], "")} for entry in fields],
+        form=json.dumps([entry | {"value": settings.value.get(entry["name"], "")} for entry in fields]),
         event_change=lambda change: settings.set(settings.peek() | {change["name"]: change["value"]}),
     )
 

@@ -18,6 +18,9 @@
 module.exports = {
   // What the user has entered, which a slower answer from Python must not undo.
   data: () => ({ entries: {} }),
+  computed: {
+    fields() { return JSON.parse(this.form); },
+  },
   methods: {
     entry(field) { return field.name in this.entries ? this.entries[field.name] : field.value; },
     send(field, entry) {

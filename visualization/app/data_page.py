@@ -21,7 +21,7 @@ ABOUT = (
     "(Kendall's τ) is tested against steady noise. Choose a file of your own; Play replays the series as it came in."
 )
 EXAMPLE_NAME = "Example: a predator dies out"
-OPENING = {"transition": "auto", "detrend": "gaussian", "window": 0.25, "bandwidth": 0.2, "risk": False}
+OPENING: dict[str, Any] = {"transition": "auto", "detrend": "gaussian", "window": 0.25, "bandwidth": 0.2, "risk": False}
 DETRENDERS = {"gaussian": "Gaussian", "lowess": "Lowess", "savgol": "Savitzky-Golay", "linear": "Linear"}
 DETRENDERS |= {"difference": "Differences", "none": "None"}
 FIELDS = [
@@ -38,7 +38,7 @@ READING = [
     field("text", "encoding", "Encoding", placeholder="UTF-8", half=True),
     choice("direction", "Larger times are", {"": "Found", "forward": "Later", "backward": "Earlier"}),
 ]
-FRAMES, FIRST_SHARE = 300, 0.3
+FRAMES, FIRST_SHARE = 1000, 0.3
 
 
 @solara.component
@@ -49,7 +49,7 @@ def DataPage() -> solara.Element:
     # What the user has said about the present file. An entry that is missing or empty is left to the reader.
     picks = solara.use_reactive(cast(dict[str, Any], {}))
     file, now, picked = upload.value, settings.value, {name: value for name, value in picks.value.items() if value}
-    reading = {name: picked[name] for name in ("decimal", "sheet", "encoding") if name in picked}
+    reading: dict[str, Any] = {name: picked[name] for name in ("decimal", "sheet", "encoding") if name in picked}
     reading |= {"dayfirst": picked["dayfirst"] == "yes"} if "dayfirst" in picked else {}
     surveyed = use_background((lambda: survey(file.path, reading)) if file else None, [file], [reading])
     names, levels = surveyed.value or ([], {})
@@ -72,6 +72,7 @@ def DataPage() -> solara.Element:
     problem = refusal.value or read.problem or analysed.problem
     if file:
         # The readers' messages also serve the command line, whose options are menus here.
+        problem = re.sub(r"give the group \(.*", "choose one with the 'Rows by' menus.", problem)
         problem = re.sub(r" \(--[^)]*\)", "", problem).replace(str(file.path), file.path.name)
     side = [Uploader(file.path.name if file else EXAMPLE_NAME, on_upload=take, on_problem=refusal.set)]
     if file:

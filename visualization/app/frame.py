@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 import solara
+from reacton.core import get_render_context
 
 from tipwatch import abm, files
 from tipwatch.visualization.app.background import use_background
@@ -98,9 +99,17 @@ def Toolbar(
     epoch.current = solara.use_memo(lambda: epoch.current + 1, [subject, lap])
     csv = use_background((lambda: files.csv_text(shown.table()).encode()) if saving.value else None, [])
 
+    renderer = get_render_context()
+
     def next_frame(_: Any) -> None:
-        advance()
-        frame.value += 1
+        # All views then render in one pass, and none does while the model is in mid-step.
+        with renderer:
+            advance()
+            frame.value += 1
+
+    def start_again(_: Any) -> None:
+        with renderer:
+            reset()
 
     def explain(wanted: bool) -> None:
         saving.value, explaining.value = False, wanted
@@ -114,7 +123,7 @@ def Toolbar(
         csv=csv.value,
         filename=filename,
         event_advance=next_frame,
-        event_reset=lambda _: reset(),
+        event_reset=start_again,
         event_explain=explain,
         event_download=saving.set,
     )

@@ -24,7 +24,14 @@ ABOUT = (
     "Each round, agents may pay into a common pot, and they learn from the free riders around them. Cooperation wears "
     "away slowly, then tips. Press Play: the indicators see nothing after the present round, and may sound an alarm."
 )
-OPENING = {"network": "goh", "n": 300, "mean_degree": 4, "deviation": 0.04, "learning_rate": None, "enhancement": 1.6}
+OPENING: dict[str, Any] = {
+    "network": "goh",
+    "n": 300,
+    "mean_degree": 4,
+    "deviation": 0.04,
+    "learning_rate": None,
+    "enhancement": 1.6,
+}
 OPENING |= {"centrality": "eigenvector", "revival": False, "rng": 3, "speed": "5"}
 FIELDS = [
     field("number", "deviation", "Deviation", step=0.01, half=True, help="The share of free riders at the start"),

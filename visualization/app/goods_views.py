@@ -1,8 +1,6 @@
 """Views of a PublicGoodsModel, for our page, for Jupyter and for SolaraViz."""
 
 import math
-import time
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,7 +20,6 @@ SCALE = colour_scale("probability of contributing", SHADES)
 SHARES = {"core": ("core", PALETTE[3]), "periphery": ("periphery", PALETTE[2]), "cooperation": ("all", INK)}
 MONITOR: dict[str, Any] = {"window": 100, "baseline": 300, "horizon": 3000, "surrogates": 199}
 MOST_ROUNDS_WATCHED = 20_000
-REST_SECONDS = 0.1
 
 
 @solara.component
@@ -70,9 +67,8 @@ def TippingWarnings(model: abm.PublicGoodsModel, *, detector: Any = None) -> sol
     length = min(len(shares), MOST_ROUNDS_WATCHED, int(model.tipping) + 1 if tipped else len(shares))
     warnings: list[pd.Series] = solara.use_memo(list, [model, detector])
 
-    def keep_watch() -> Iterator[ews.Watch]:
-        yield ews.monitor(shares[:length], **MONITOR, workers=1)
-        time.sleep(REST_SECONDS)
+    def keep_watch() -> ews.Watch:
+        return ews.monitor(shares[:length], **MONITOR, workers=1)
 
     def detect() -> pd.Series:
         since = warnings[0].index[-1] + 1 if warnings and len(warnings[0]) else 0
@@ -95,7 +91,7 @@ def TippingWarnings(model: abm.PublicGoodsModel, *, detector: Any = None) -> sol
     ]
     if detector is not None:
         panels.append(("Saved detector", "probability", detecting.value, detector.threshold))
-    charts = []
+    charts: list[solara.Element] = []
     for title, unit, series, threshold in panels:
         lines = [] if series is None else [Line(*extremes(series.index.to_numpy(), series.to_numpy()), COOPERATOR)]
         if threshold is not None:

@@ -16,8 +16,8 @@ ABOUT = (
     "Defectors invade a network of cooperators. At each update one agent may copy a neighbour, favouring those who "
     "earn more, until all play alike. Press Play and watch the risk move; click an agent to flip it."
 )
-OPENING = {"network": "small_world", "n": 100, "mean_degree": 4, "R": 1, "S": -0.6, "T": 1.6, "P": 0}
-OPENING |= {"rule": "death_birth", "selection": 0.1, "defectors": 10, "rng": 1, "speed": "25", "colour": "strategy"}
+OPENING: dict[str, Any] = {"network": "small_world", "n": 100, "mean_degree": 4, "R": 1, "S": -0.6, "T": 1.6, "P": 0}
+OPENING |= {"rule": "death_birth", "selection": 0.1, "defectors": 10, "rng": 1, "speed": "10", "colour": "strategy"}
 RULES = {"death_birth": "Death-birth", "birth_death": "Birth-death", "imitation": "Imitation", "fermi": "Fermi"}
 FIELDS = [
     field("number", "R", "Reward R", step=0.1, half=True, help="What a cooperator earns from a cooperator"),

@@ -17,6 +17,8 @@ from tipwatch.visualization.app.networks import Agents, colour_scale, key
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE
 
 EXPLOITED, CLASSIFIER = PALETTE[4], PALETTE[2]
+# An estimate whose interval is wider than this is headed by the interval alone.
+WIDE = 0.25
 COUNTS = {"C": COOPERATOR, "D": DEFECTOR, "CC": PALETTE[5], "CD": EXPLOITED, "DD": PALETTE[3]}
 
 
@@ -81,6 +83,7 @@ def InvasionCounts(model: abm.InvasionModel) -> solara.Element:
         # A flip shows at once, though the DataCollector sees it only with the next update.
         counts[-1] = getattr(model, name)
         lines.append(Line(updates, counts, colour, name, width=2.6 if len(name) == 1 else 1.3))
+        lines.append(Line(updates[-1:], counts[-1:], colour, style="dots", width=7))
     return view(Chart("Agents and links, by strategy", lines, x=_updates(length - 1), y=Axis("count", 0, whole=True)))
 
 
@@ -153,9 +156,13 @@ def _risk_in_words(found: risk.Risk) -> tuple[str, str]:
             "Collapse risk: undecided",
             f"{basis}; in {found.undecided:,} both strategies were still there at the end.",
         )
+    if estimate.high - estimate.low > WIDE:
+        figure = f"Collapse risk: {estimate.low:.0%} to {estimate.high:.0%}"
+    else:
+        figure = f"Collapse risk: {estimate.value:.0%}"
     basis += f" (95% interval {estimate.low:.0%} to {estimate.high:.0%})"
     basis += f", of which {found.undecided:,} never froze." if found.undecided else "."
-    return f"Collapse risk: {estimate.value:.0%}", basis
+    return figure, basis
 
 
 def _guess_in_words(classifier: Any, guess: Outcome) -> str:

@@ -20,7 +20,7 @@ ABOUT = (
     "Species that eat or compete with each other. A forecaster learns from the past, then runs on its own output with "
     "no sight of the truth. Press Play to see how long it keeps up, and choose a neural network to train one."
 )
-PAST, PAST_SHOWN, AHEAD, OPENING_AHEAD, ROWS_A_FRAME = 2000, 400, 1000, 300, 2
+PAST, PAST_SHOWN, AHEAD, OPENING_AHEAD, ROWS_A_FRAME = 2000, 400, 1000, 300, 1
 LAGS, EPOCHS = 8, 20
 # Each system's name, time between rows, and the parameter that the page offers.
 SYSTEMS = {
@@ -30,9 +30,9 @@ SYSTEMS = {
 }
 # From its usual start, this system would still be spiralling out to its cycle when the training data end.
 STARTS = {"predator_prey": {"start": (7, 0.3)}}
-PENS = [("truth", PALETTE[0], "solid"), ("forecast", PALETTE[1], "dashed")]
+PENS = [("truth", PALETTE[5], "solid", 4), ("forecast", PALETTE[1], "dashed", 1.8)]
 METHODS = {"var": "Linear baseline (VAR)", "gru": "GRU network", "hdn_lv": "HDN-LV network"}
-OPENING = {
+OPENING: dict[str, Any] = {
     "system": "predator_prey",
     "epsilon": 0.11,
     "beta": 0.29,
@@ -161,8 +161,8 @@ def _charts(shown: Outlook) -> tuple[list[solara.Element], list[solara.Element]]
 
     def pair(across: str | None, up: str, *, named: bool) -> list[Line]:
         return [
-            Line(table[across] if across else table.index, table[up], colour, label * named, style, 1.8)
-            for table, (label, colour, style) in zip((truth, forecast), PENS, strict=True)
+            Line(table[across] if across else table.index, table[up], colour, label * named, style, width)
+            for table, (label, colour, style, width) in zip((truth, forecast), PENS, strict=True)
         ]
 
     first, last = truth.columns[[0, -1]]
@@ -177,7 +177,10 @@ def _charts(shown: Outlook) -> tuple[list[solara.Element], list[solara.Element]]
         for name in truth
     ]
     orbits = pair(first, last, named=True)
-    orbits += [Line(orbit.x.iloc[-1:], orbit.y.iloc[-1:], orbit.colour, style="dots", width=11) for orbit in orbits]
+    orbits += [
+        Line(orbit.x.iloc[-1:], orbit.y.iloc[-1:], orbit.colour, style="dots", width=5 + 3 * orbit.width)
+        for orbit in orbits
+    ]
     return trajectories, [Chart("Phase portrait", orbits, x=density[first], y=density[last])]
 
 

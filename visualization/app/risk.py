@@ -19,7 +19,8 @@ from tipwatch.abm.networks import Source
 from tipwatch.core import intervals
 from tipwatch.core.seeds import child_seed
 
-CONTINUATIONS, INVASIONS, INVASIONS_A_PASS = 4000, 2000, 100
+CONTINUATIONS, FEW_CONTINUATIONS = 4000, 30
+INVASIONS, INVASIONS_A_PASS = 2000, 100
 SPELL_SECONDS, PATIENCE_SECONDS = 0.15, 15
 
 
@@ -60,7 +61,7 @@ def sharpening_risk(source: Source, dynamics: Dynamics, defects: np.ndarray, upd
         collapses, decided, total = collapses + collapsed.sum(), decided + finished.sum(), total + finished.size
         now = time.monotonic()
         done = total == CONTINUATIONS or now - began > PATIENCE_SECONDS
-        if done or now - shown > SPELL_SECONDS:
+        if done or now - shown > (SPELL_SECONDS if total >= FEW_CONTINUATIONS else 10 * SPELL_SECONDS):
             undecided = int(total - decided)
             yield Risk(update, intervals.proportion(int(collapses), int(decided), unknown=undecided), total, undecided)
             shown = now

@@ -32,20 +32,19 @@ module.exports = {
       this.download(false);
     },
   },
-  destroyed() { cancelAnimationFrame(this.due); },
+  destroyed() { clearTimeout(this.due); },
   methods: {
     // The browser asks for a frame only once it has the last. So frames never queue up, and a closed page costs nothing.
     askSoon() {
-      cancelAnimationFrame(this.due);
+      clearTimeout(this.due);
       if (!this.playing || this.waiting) return;
-      this.due = requestAnimationFrame(now => {
-        if (!this.$el.offsetParent) this.playing = false;
-        else if (now - this.asked < 30) this.askSoon();
-        else {
-          [this.asked, this.waiting] = [now, true];
-          this.advance();
-        }
-      });
+      const now = performance.now();
+      if (!this.$el.offsetParent) this.playing = false;
+      else if (document.hidden || now - this.asked < 16) this.due = setTimeout(() => this.askSoon(), 4);
+      else {
+        [this.asked, this.waiting] = [now, true];
+        this.advance();
+      }
     },
     open() {
       this.playing = this.saving = false;

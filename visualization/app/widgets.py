@@ -1,7 +1,6 @@
 """The parts that the browser draws. Bulky state travels as JSON text, which neither Solara nor Vue looks inside."""
 
 from collections.abc import Callable
-from typing import Any
 
 import solara
 
@@ -9,7 +8,7 @@ Event = Callable[..., None]
 
 
 @solara.component_vue("network.vue", vuetify=False)
-def NetworkWidget(structure: str, state: str, pending: bool, event_pick: Event) -> None:
+def NetworkWidget(structure: str, state: str, pending: bool, event_pick: Event | None) -> None:
     """Agents and links on a canvas."""
 
 
@@ -19,7 +18,7 @@ def ChartWidget(drawing: str, dimmed: bool) -> None:
 
 
 @solara.component_vue("controls.vue", vuetify=False)
-def ControlsWidget(fields: list[dict[str, Any]], event_change: Event) -> None:
+def ControlsWidget(form: str, event_change: Event) -> None:
     """A form."""
 
 

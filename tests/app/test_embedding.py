@@ -1,0 +1,175 @@
+"""The components outside `tipwatch app`: under `solara run`, in a user's SolaraViz page, and as Jupyter shows them."""
+
+import gc
+import json
+import threading
+import time
+import weakref
+
+import networkx as nx
+import pytest
+import solara
+
+from tipwatch import abm
+from tipwatch.visualization import COOPERATOR, app
+
+OWN_PAGE = """
+import solara
+from mesa.visualization import SolaraViz
+from tipwatch import abm
+from tipwatch.visualization import app
+
+class Zealous(abm.InvasionModel):
+    def step(self):
+        self.agent_at(self.steps).strategy = "D"
+        self.datacollector.collect(self)
+
+class Hasty(abm.PublicGoodsModel):
+    pass
+
+@solara.component
+def Invasion():
+    fixed = {"defectors": [], "mutation": 0.01, "rng": 1}
+    model = solara.use_memo(lambda: Zealous(**fixed), [])
+    SolaraViz(model, components=[app.InvasionNetwork, app.CollapseRisk, app.InvasionCounts], model_params=fixed)
+
+@solara.component
+def Goods():
+    model = solara.use_memo(lambda: Hasty(learning_rate=1, rng=1), [])
+    SolaraViz(model, components=[app.PublicGoodsNetwork, app.Cooperation, app.TippingWarnings], render_interval=99)
+
+routes = [solara.Route("/", component=Invasion), solara.Route("goods", component=Goods)]
+"""
+
+
+def test_solara_runs_the_app(serve, visit):
+    with serve(script="tipwatch.visualization.app") as server:
+        tab = visit(server)
+        tab.press("Step")
+        tab.picture(showing="Update 10")
+        tab.page.goto("about:blank")
+
+
+def test_the_views_follow_a_subclass_under_solaraviz(serve, visit, tmp_path):
+    (tmp_path / "own.py").write_text(OWN_PAGE)
+    with serve(script=tmp_path / "own.py") as server:
+        tab = visit(server)
+        first = tab.picture(showing="0 defectors")
+        tab.shows("Collapse risk: 0%")
+        tab.press("Step")
+        tab.picture(showing="Update 1: 99 cooperators", unlike=first)
+        tab.flip_an_agent(COOPERATOR)
+        tab.picture(showing="Update 1: 98 cooperators")
+        tab.shows("At update 1, from [\\d,]+ continuations")
+        tab.press("Reset")
+        tab.picture(showing="Update 0: 100 cooperators", like=first)
+        tab.page.goto(f"{server.address}/goods")
+        tab.picture(showing="Round 0")
+        tab.press("▶")
+        tab.shows("[Aa]larm (in|up to) round")
+        tab.page.goto("about:blank")
+
+
+class Shown:
+    """An element rendered with no server, as in Jupyter."""
+
+    def __init__(self, element):
+        self.root, self.context = solara.render(element, handle_error=False)
+
+    def widgets(self, trait, below=None):
+        below = below or self.root
+        found = [below] if below.has_trait(trait) else []
+        children = [child for child in getattr(below, "children", ()) if not isinstance(child, str)]
+        return found + [widget for child in children for widget in self.widgets(trait, child)]
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 240
+        while not (found := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return found
+
+    def toolbar(self):
+        return self.wait_for(lambda: self.widgets("epoch"))[0]
+
+    def advance(self):
+        toolbar = self.toolbar()
+        frame = toolbar.frame
+        toolbar.vue_advance(None)
+        self.wait_for(lambda: toolbar.frame > frame)
+
+
+@pytest.fixture
+def show():
+    shown = []
+    yield lambda element: shown.append(Shown(element)) or shown[-1]
+    for each in shown:
+        each.context.close()
+
+
+def test_a_page_takes_a_subclass_and_a_graph_and_survives_its_errors(show):
+    class Fragile(abm.InvasionModel):
+        def step(self):
+            super().step()
+            assert self.steps < 3, "too far"
+
+    page = show(app.InvasionPage(model_class=Fragile, network=nx.florentine_families_graph()))
+    page.advance()
+    page.wait_for(lambda: "AssertionError: too far" in page.toolbar().status and page.toolbar().ended)
+    page.toolbar().vue_reset(None)
+    page.wait_for(lambda: page.toolbar().status == "Update 0. Cooperators: 13. Defectors: 2.")
+    assert not page.toolbar().ended
+
+
+def test_a_reset_lets_go_of_the_model(show):
+    alive = weakref.WeakSet()
+
+    class Counted(abm.InvasionModel):
+        def __init__(self, *arguments, **keywords):
+            super().__init__(*arguments, **keywords)
+            alive.add(self)
+
+    page = show(app.InvasionPage(model_class=Counted))
+    for _ in range(60):
+        page.toolbar().vue_reset(None)
+        page.advance()
+    gc.collect()
+    assert 1 <= len(alive) <= 10
+
+
+def test_a_frame_does_not_grow_with_the_run(show):
+    model = abm.InvasionModel(mutation=0.1, rng=1)
+    for _ in range(20_000):
+        model.step()
+    lines = json.loads(show(app.InvasionCounts(model)).widgets("drawing")[0].drawing)["lines"][::2]
+    table = model.datacollector.get_model_vars_dataframe()
+    assert [line["label"] for line in lines] == list(table)
+    for line in lines:
+        assert 250 <= len(line["x"]) <= 502
+        assert line["x"][-1] == 20_000
+        assert line["y"] == table[line["label"]].iloc[list(map(int, line["x"]))].tolist()
+
+
+def test_a_slow_build_blocks_nothing_and_a_stale_one_is_dropped(show):
+    entered, gate, built = threading.Event(), threading.Event(), []
+
+    class Slow(abm.InvasionModel):
+        def __init__(self, network, **keywords):
+            built.append(network.n)
+            if network.n == 200:
+                entered.set()
+                gate.wait()
+            super().__init__(network, **keywords)
+
+    page = show(app.InvasionPage(model_class=Slow))
+    statuses = []
+    page.toolbar().observe(lambda change: statuses.append(change.new), "status")
+    for n in (200, 300, 400):
+        page.widgets("form")[0].vue_change({"name": "n", "value": n})
+        entered.wait()
+        page.advance()
+    assert statuses[-1].startswith("Update 30.")
+    gate.set()
+    page.wait_for(lambda: len(statuses) > 3)
+    assert statuses[3:] == ["Update 0. Cooperators: 360. Defectors: 40."]
+    assert built == [100, 200, 400]

@@ -168,6 +168,6 @@ def _on_each_outcome(scores: pd.DataFrame, size: Size) -> Iterator[Claim]:
             found = {f"at w={w}": average(scores, metric=f"{metric}_{outcome}", selection=w) for w in ends}
             yield _exceeds(f"{label} of {outcome} {trend} as selection strengthens", found)
     yield _exceeds(
-        "Under strong selection, short windows recall collapse better than recovery",
+        "At the strongest selection, short windows recall collapse better than recovery",
         {f"for {name}": average(scores, metric=f"recall_{name}", window=short) for name in ("collapse", "recovery")},
     )

@@ -12,12 +12,10 @@ from tipwatch.core.errors import InputError
 from tipwatch.ews.clock import counts_backward, time_index
 
 
-def read_one_series(path: Path, *, where: list[str], **reading: Any) -> pd.DataFrame:
-    """The file's columns of numbers, from the rows that meet each NAME=VALUE of `where`."""
-    if wrong := [condition for condition in where if "=" not in condition]:
-        raise InputError(f"--where {wrong[0]} has no value; write it as NAME=VALUE.")
+def read_one_series(path: Path, **reading: Any) -> pd.DataFrame:
+    """The file's columns of numbers."""
     try:
-        return files.read_series(path, where=dict(one.split("=", 1) for one in where), several=True, **reading)
+        return files.read_series(path, several=True, **reading)
     except InputError as error:
         # This command forecasts one series, so it has no --group to offer.
         raise InputError(re.sub(r"give the group \(--group .*\), or ", "", str(error))) from error

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from tipwatch import files, ml, visualization
-from tipwatch.cli import options
+from tipwatch.cli import options, reading
 
 # A band that covered this much less than it promised on the held-out end is not written.
 SHORTFALL = 0.25
@@ -16,16 +16,14 @@ def forecast(
     steps: Annotated[int, typer.Option(min=1, max=MOST_STEPS, help="Rows to forecast.")] = 100,
     out: Annotated[Path, typer.Option(help="The folder for the forecast, its plot and its scores.")] = Path("forecast"),
     column: Annotated[list[str] | None, typer.Option(help="A column to forecast; repeatable. [default: all]")] = None,
-    time: Annotated[str | None, typer.Option(help="The column of times, or 'none' to count rows.")] = None,
-    where: Annotated[list[str] | None, typer.Option(help="Keep rows with NAME=VALUE; repeatable.")] = None,
-    direction: Annotated[
-        str | None, typer.Option(help="'backward' if larger times are earlier, else 'forward'.")
-    ] = None,
+    time: reading.Time = None,
+    where: reading.Where = None,
+    direction: reading.Direction = None,
     interpolate: Annotated[bool, typer.Option("--interpolate", help="Fill gaps and even out the times.")] = False,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark, if the file leaves it open.")] = None,
-    dayfirst: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The file's text encoding.")] = None,
+    sheet: reading.Sheet = None,
+    decimal: reading.Decimal = None,
+    dayfirst: reading.DayFirst = None,
+    encoding: reading.Encoding = None,
     model: Annotated[str, typer.Option(help="hdn_lv or gru.")] = "hdn_lv",
     window: Annotated[int, typer.Option(help="Rows that the network reads; a season should fit in.")] = 8,
     epochs: Annotated[int | None, typer.Option(help="Passes over the series. [default: up to 100]")] = None,
@@ -43,8 +41,8 @@ def forecast(
     from tipwatch.cli.forecast_input import evenly_timed, read_one_series
 
     files.output_folder(out, overwrite=overwrite)
-    reading = {"time": time, "sheet": sheet, "decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
-    data = read_one_series(file, where=where or [], column=column or None, **reading)
+    layout = {"time": time, "sheet": sheet, "decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
+    data = read_one_series(file, where=reading.conditions(where), column=column or None, **layout)
     table, as_in_file, notes = evenly_timed(data, direction=direction, interpolate=interpolate)
     forecaster = ml.Forecaster(model, window=window, epochs=epochs, densities=not signed, rng=seed)
     test = ml.forecast.backtest(forecaster, table, steps=steps, level=level)

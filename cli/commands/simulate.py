@@ -34,6 +34,8 @@ def simulate(
     max_steps: Annotated[int | None, typer.Option(help="Steps after which a run is left unfinished.")] = None,
     deviation: Annotated[float | None, typer.Option(help="Public goods: first chance of free riding.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Public goods: how fast agents adapt.")] = None,
+    enhancement: Annotated[float | None, typer.Option(help="Public goods: what multiplies the pool.")] = None,
+    start: Annotated[str | None, typer.Option(help="Public goods: from cooperation (default) or defection.")] = None,
     centrality: Annotated[str | None, typer.Option(help="Public goods: closeness or eigenvector halves.")] = None,
     rounds: Annotated[int | None, typer.Option(help="Public goods: rounds a run.")] = None,
     runs: Annotated[int | None, typer.Option(help="[default: 1000 invasions or 100 games]")] = None,
@@ -49,13 +51,14 @@ def simulate(
         raise InputError(f"Runs are saved as NetCDF; end {out} in .nc, or give a folder.")
     path = files.check_writable(out if out.suffix.lower() == ".nc" else out / "runs.nc", overwrite=overwrite)
 
-    names = _given(rule=rule, payoff=payoff, fitness=fitness, centrality=centrality)
+    names = _given(rule=rule, payoff=payoff, fitness=fitness, centrality=centrality, start=start)
     settings: dict[str, Any] = {option: networks.normal_name(name) for option, name in names.items()}
     settings |= _given(game=game and _game(game), selection=selection, mutation=mutation, max_steps=max_steps)
     settings |= _given(
         defector_fraction=defector_fraction, defectors=defector, window=window, record_every=record_every
     )
-    settings |= _given(deviation=deviation, learning_rate=learning_rate, rounds=rounds, runs=runs)
+    settings |= _given(deviation=deviation, learning_rate=learning_rate, enhancement=enhancement)
+    settings |= _given(rounds=rounds, runs=runs)
     for name in settings.keys() - inspect.signature(function).parameters.keys():
         raise InputError(f"The {model} model has no {name.replace('_', ' ')}; leave that option out.")
 

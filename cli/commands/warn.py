@@ -6,20 +6,20 @@ from typing import Annotated, Any
 import typer
 
 from tipwatch import ews, files
+from tipwatch.cli import reading
 from tipwatch.cli.options import Json, Overwrite, Seed, Workers
 from tipwatch.cli.warn_output import report_many, report_one
-from tipwatch.core.errors import InputError
 
 
 def warn(
     file: Annotated[Path, typer.Argument(help="A table: CSV, TSV, text columns, xlsx or Parquet.")],
     column: Annotated[str | None, typer.Option(help="The column of values, if there are several.")] = None,
-    time: Annotated[str | None, typer.Option(help="The column of times, or 'none'. [default: found]")] = None,
+    time: reading.Time = None,
     transition: Annotated[
         str, typer.Option(help="Use times up to this one. 'auto' stops before an abrupt shift; 'none' uses all.")
     ] = "auto",
     group: Annotated[list[str] | None, typer.Option(help="A column that tells series apart; may be repeated.")] = None,
-    where: Annotated[list[str] | None, typer.Option(help="Keep the rows with COLUMN=VALUE; may be repeated.")] = None,
+    where: reading.Where = None,
     indicators: Annotated[
         str, typer.Option(help="Also sd, cv, ac2, ac3 ..., return_rate, reddening, smax, dfa.")
     ] = "variance,ac1,skew,kurtosis",
@@ -30,13 +30,11 @@ def warn(
     surrogates: Annotated[int, typer.Option(help="Series of steady noise to compare with; 0 skips the test.")] = 999,
     null: Annotated[str, typer.Option(help="The surrogates: ar or fourier.")] = "ar",
     risk: Annotated[bool, typer.Option("--risk", help="Add the neural network's risk and kind of transition.")] = False,
-    direction: Annotated[str | None, typer.Option(help="'backward' if larger times are earlier, or 'forward'.")] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
-    ] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark, '.' or ','. [default: found]")] = None,
-    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The text's encoding, such as cp1252. [default: UTF-8]")] = None,
+    direction: reading.Direction = None,
+    day_first: reading.DayFirst = None,
+    decimal: reading.Decimal = None,
+    sheet: reading.Sheet = None,
+    encoding: reading.Encoding = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the plot and the tables.")] = None,
     as_json: Json = False,
     overwrite: Overwrite = False,
@@ -51,7 +49,7 @@ def warn(
         column=column,
         time=time,
         group=[name.strip() for names in group or () for name in names.split(",")],
-        where=dict(map(_condition, where or ())),
+        where=reading.conditions(where),
         sheet=sheet,
         decimal=decimal,
         dayfirst=day_first,
@@ -74,10 +72,3 @@ def warn(
         report_many(ews.analyze_many(data, **options), data, risk=risk, out=out, as_json=as_json)
     else:
         report_one(ews.analyze(data, **options), data, risk=risk, out=out, as_json=as_json)
-
-
-def _condition(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--where {text} has no '='; write it as COLUMN=VALUE.")
-    return name.strip(), value.strip()

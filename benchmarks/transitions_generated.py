@@ -109,7 +109,7 @@ def blind_spots(rng: np.random.Generator) -> None:
 
 
 def calibration() -> None:
-    features, allowed = training_set(20_000, seed=SEED)
+    features, allowed = training_set(10_000, seed=SEED)
     found, coming = outcomes(features), allowed[:, -1] == 0
     risk, edges = 1 - found[:, -1], (0, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1)
     bins = pd.DataFrame({"risk": risk, "coming": coming}).groupby(
@@ -120,7 +120,7 @@ def calibration() -> None:
         | {"share approaching a transition": share(part["coming"])}
         for low, high, (_, part) in zip(edges, edges[1:], bins, strict=False)
     ]
-    print_table("Calibration on 20,000 fresh series of the training mix", rows)
+    print_table("Calibration on 10,000 fresh series of the training mix", rows)
     print(f"\nAUC on the first 3,000: {shown(auc(risk[:3000], coming[:3000]))}.")
     print(f"Flagged: {share(risk[coming] > 0.5)} of approaching series, {share(risk[~coming] > 0.5)} of the others.")
     named = coming & (allowed.sum(axis=1) == 1) & (risk > 0.5)

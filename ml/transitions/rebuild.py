@@ -9,7 +9,7 @@ from tipwatch.ml import saving, training
 from tipwatch.ml.transitions import network
 from tipwatch.ml.transitions.training_set import training_set
 
-SEED, SERIES = 1, 600_000
+SEED, SERIES = 1, 500_000
 FINGERPRINTED = 500
 
 

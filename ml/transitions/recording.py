@@ -115,7 +115,7 @@ def _saturated(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:
 
 Disturbance = Callable[[np.random.Generator, np.ndarray], np.ndarray]
 BEFORE_SAMPLING: dict[Disturbance, float] = {
-    _changing_noise: 0.3,
+    _changing_noise: 0.25,
     _bursts: 0.1,
     _measurement_noise: 0.35,
     _slow_background: 0.15,

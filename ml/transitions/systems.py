@@ -35,7 +35,7 @@ def normal_form(rng: np.random.Generator, kind: int) -> System:
         drift[:, [X, Y]] = rotation * rng.uniform(-0.4, 0.4) + 1.2 * np.eye(2)
         start[[0, 0, 1, 1], [XXX, XYY, XXY, YYY]] += rng.uniform(-2, 1)
     else:
-        start[0, [X, XX, XXX]] = rng.uniform(-0.7, 0.5), rng.normal(0, 1), rng.uniform(-1, 3)
+        start[0, [X, XX, XXX]] = rng.uniform(-0.5, 0.6), rng.normal(0, 1), rng.uniform(-1, 3)
         start[1, [X, Y]] = rng.normal(0, 0.3), rng.uniform(0, 0.95)
         drift[0, X] = -1.7
     return System(start, drift, kind == cubic.PERIOD_DOUBLING)
@@ -57,14 +57,19 @@ def random_system(rng: np.random.Generator, kind: int) -> System:
 
 
 def approaching(rng: np.random.Generator, length: int, *, draw: Draw) -> tuple[np.ndarray, int]:
-    """A record that ends between halfway to a bifurcation and at it, and the kind of the bifurcation."""
+    """A record that covers at least half of its way to a bifurcation, and the kind of the bifurcation."""
     kind = int(rng.integers(len(KINDS)))
-    return _record(rng, draw, kind, progress_made(rng) * ramp(rng, length)), kind
+    start = rng.uniform(0, 0.7) if rng.random() < 0.3 else 0.0
+    end = start + (1 - start) * progress_made(rng)
+    if kind in (cubic.HOPF, cubic.PERIOD_DOUBLING) and rng.random() < 0.2:
+        # An oscillation sets in gently, so people's records often run a little past its onset.
+        end = rng.uniform(1, 1.4)
+    return _record(rng, draw, kind, start + (end - start) * ramp(rng, length)), kind
 
 
 def steady(rng: np.random.Generator, length: int, *, draw: Draw) -> tuple[np.ndarray, int]:
     """A record at a fixed distance from a bifurcation, which may be short."""
-    path = np.full(length, 0.95 * rng.random() ** 2)
+    path = np.full(length, 0.95 * rng.random() ** 3)
     return _record(rng, draw, int(rng.integers(len(KINDS))), path), NO_TRANSITION
 
 
@@ -97,7 +102,7 @@ def _system_of(rng: np.random.Generator, draw: Draw, kind: int) -> tuple[System,
 def _record(rng: np.random.Generator, draw: Draw, kind: int, path: np.ndarray) -> np.ndarray:
     """One variable of a noisy run along `path` that stays by its equilibrium to the end."""
     if rng.random() < 0.3:
-        path = np.clip(path + rng.uniform(0, 0.15) * (1.1 - path) * wander(rng, len(path)), 0, 1)
+        path = np.clip(path + rng.uniform(0, 0.15) * (1.1 - path) * wander(rng, len(path)), 0, max(1, path[-1]))
     path = np.concatenate([np.full(SETTLING, path[0]), path])
     while True:
         system, branch = _system_of(rng, draw, kind)
@@ -127,6 +132,9 @@ def _quiet_enough_run(
     shocks = rng.standard_normal((len(path), substeps, 2))
     if rng.random() < 0.2:
         shocks *= np.exp(rng.uniform(0.2, 0.7) * rng.standard_normal((len(path), 1, 1)))
+    if rng.random() < 0.4:
+        # The drifting parameter may also change how hard the noise hits, more often for the worse.
+        shocks *= np.exp(rng.normal(0.5, 0.5) * (path - path.mean()))[:, None, None]
     mixing = np.diag([1, log_uniform(rng, 0.3, 3)]) + rng.normal(0, 0.3, (2, 2))
     mixing *= log_uniform(rng, 0.003, 0.1) * math.sqrt(2 * recovery * dt)
     colour = rng.uniform(0, 0.8) if rng.random() < 0.2 else 0.0

@@ -49,19 +49,28 @@ def entries(module: ModuleType, seen: set[int]) -> Iterator[str]:
         if (inspect.isclass(item) or inspect.isroutine(item)) and id(item) not in seen:
             seen.add(id(item))
             yield f"### {prefix}.{name}\n\n`{name}{signature(item)}`\n\n{prose(item)}"
-            yield from members(item) if inspect.isclass(item) else ()
+            yield from members(item, seen) if inspect.isclass(item) else ()
     for item in items.values():
         if inspect.ismodule(item):
             yield from entries(item, seen)
 
 
-def members(kind: type) -> Iterator[str]:
+def members(kind: type, seen: set[int]) -> Iterator[str]:
+    """Its methods and properties. Those of a base class are listed under the first class that has them."""
     ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("tipwatch.")]
     documented = {name: member for base in ours for name, member in vars(base).items() if member.__doc__}
+    shared = []
     for name, member in documented.items():
-        if not name.startswith("_") and (isinstance(member, property | classmethod) or inspect.isfunction(member)):
+        if name.startswith("_") or not (isinstance(member, property | classmethod) or inspect.isfunction(member)):
+            continue
+        if id(member) in seen:
+            shared.append(f"`.{name}`")
+        else:
             arguments = "" if isinstance(member, property) else signature(getattr(kind, name))
             yield f"**`.{name}{arguments}`** {prose(member)}"
+        seen.add(id(member))
+    if shared:
+        yield f"As above: {', '.join(shared)}."
 
 
 def page() -> str:

@@ -69,6 +69,7 @@ def test_a_given_network_classifier_and_detector_are_shown(serve, visit, tipwatc
         expected = classifier.predict_proba(tab.check_export().table.iloc[:10])[0]
         tab.shows(f"Classifier: {expected:.0%}, .* trained with another selection, so")
         tab.page.get_by_role("link", name="Public goods").click()
+        tab.shows("Round 0\\.")
         tab.choose("Network", "Small world")
         tab.picture(showing="of 300 agents")
         tab.choose("Rounds per frame", "250")

@@ -199,7 +199,7 @@ def test_populations_play_and_stay_usable_while_a_network_trains(server, visit):
     tab.shows("Noise σ is -1", part=".tw-problem")
     tab.enter("Noise σ", 0.02)
     tab.choose("System", "Four competitors (chaotic)")
-    tab.shows("Time 2,299,[\\s\\S]*mean absolute error")
+    tab.shows("Time 2,299:[\\s\\S]*mean absolute error")
     tab.picture(unlike=first)
     truth = abm.simulate_populations("chaotic_competition", duration=2999, dt=1, noise=0.02, rng=1)
     np.testing.assert_array_equal(tab.check_export().truth, truth)

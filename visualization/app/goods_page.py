@@ -69,7 +69,7 @@ def PublicGoodsPage(
     body = [building(problem)]
     if run:
         body = [
-            RunToolbar(run, speed=int(now["speed"]), status=_status, filename="public-goods.csv"),
+            RunToolbar(run, settings, status=_status, filename="public-goods.csv"),
             _Views(run, detector),
         ]
     return page(ABOUT, [Controls([*fields, speed_field("Rounds per frame")], settings)], *body, problem=problem)

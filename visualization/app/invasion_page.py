@@ -65,7 +65,7 @@ def InvasionPage(
     body = [building(problem)]
     if run:
         body = [
-            RunToolbar(run, speed=int(now["speed"]), status=_status, filename="invasion.csv"),
+            RunToolbar(run, settings, status=_status, filename="invasion.csv"),
             _Views(run, now["colour"] == "vulnerability", classifier),
         ]
     return page(ABOUT, [Controls(fields + VIEWING, settings)], *body, problem=problem)

@@ -139,7 +139,7 @@ def _Views(outlook: Outlook, note: str) -> solara.Element:
         advance=lambda: ahead.set(min(AHEAD, ahead.peek() + ROWS_A_FRAME)),
         reset=lambda: ahead.set(OPENING_AHEAD),
         ended=shown.ahead == AHEAD,
-        status=f"Time {outlook.truth.index[PAST + shown.ahead - 1]:,g}, {shown.ahead:,} steps after the training data.",
+        status=f"Time {outlook.truth.index[PAST + shown.ahead - 1]:,g}: {shown.ahead:,} steps after the training data.",
         filename="populations.csv",
         subject=outlook.truth.attrs,
     )

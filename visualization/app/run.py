@@ -113,12 +113,12 @@ def use_run(build: Callable[[], Run], fields: Sequence[Field], settings: Setting
 
 
 @solara.component
-def RunToolbar(run: Run, *, speed: int, status: Callable[[Any], str], filename: str) -> solara.Element:
-    """The toolbar of a run. `status` describes the model's state."""
+def RunToolbar(run: Run, settings: solara.Reactive, *, status: Callable[[Any], str], filename: str) -> solara.Element:
+    """The toolbar of a run, whose `settings` hold the speed. `status` describes the model's state."""
     redraw = use_redraw()
 
     def advance() -> None:
-        run.advance(speed)
+        run.advance(int(settings.peek()["speed"]))
         redraw()
 
     def reset() -> None:

@@ -70,7 +70,13 @@ COMMANDS = [
 def time_call(name: str, unit: str, size: int, prepare: str, call: str) -> dict[str, object]:
     script = PRELUDE + TIMER.format(prepare=prepare, call=call, size=size)
     first, later, larger = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
-    return {"call": name, "size": f"{size:,} {unit}", "first, with imports": first, "later": later, "ten times the size": larger}
+    return {
+        "call": name,
+        "size": f"{size:,} {unit}",
+        "first, with imports": first,
+        "later": later,
+        "ten times the size": larger,
+    }
 
 
 def time_command(command: str, **environment: str) -> float:
@@ -83,8 +89,12 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         print_table("Functions, in seconds", [time_call(*row) for row in CALLS])
-        Path("study.toml").write_text('network = "random"\n[grid]\nselection = [0.01, 0.03, 0.1]\n"game.T" = [1.3, 1.7]')
+        Path("study.toml").write_text(
+            'network = "random"\n[grid]\nselection = [0.01, 0.03, 0.1]\n"game.T" = [1.3, 1.7]'
+        )
         subprocess.run([sys.executable, "-c", PRELUDE + "series(700).tofile('series.csv', '\\n')"], check=True)
         rows = [{"command": f"`tipwatch {command}`", "seconds": time_command(command)} for command in COMMANDS]
         compiling = time_command("demo --out first", NUMBA_CACHE_DIR=f"{folder}/empty")
-        print_table("Commands", [*rows, {"command": "the demo just after installing, when it compiles", "seconds": compiling}])
+        print_table(
+            "Commands", [*rows, {"command": "the demo just after installing, when it compiles", "seconds": compiling}]
+        )

@@ -29,7 +29,7 @@ class Hasty(abm.PublicGoodsModel):
 
 @solara.component
 def Invasion():
-    fixed = {"defectors": [], "mutation": 0.01, "rng": 1}
+    fixed = {"defector_fraction": 0, "mutation": 0.01, "rng": 1}
     model = solara.use_memo(lambda: Zealous(**fixed), [])
     SolaraViz(model, components=[app.InvasionNetwork, app.CollapseRisk, app.InvasionCounts], model_params=fixed)
 

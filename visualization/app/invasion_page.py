@@ -48,7 +48,7 @@ def InvasionPage(
     """
     own = own_network(network)
     settings = solara.use_reactive(OPENING | ({"network": GIVEN} if own else {}))
-    now = settings.value
+    now: dict[str, Any] = settings.value
     fields = network_fields(now, own) + FIELDS
 
     def build() -> Run:

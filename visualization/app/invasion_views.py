@@ -156,11 +156,10 @@ def _risk_in_words(found: risk.Risk) -> tuple[str, str]:
             "Collapse risk: undecided",
             f"{basis}; in {found.undecided:,} both strategies were still there at the end.",
         )
-    if estimate.high - estimate.low > WIDE:
-        figure = f"Collapse risk: {estimate.low:.0%} to {estimate.high:.0%}"
-    else:
-        figure = f"Collapse risk: {estimate.value:.0%}"
-    basis += f" (95% interval {estimate.low:.0%} to {estimate.high:.0%})"
+    # Rounded outwards, so that a near certainty does not read as a certainty.
+    interval = f"{math.floor(100 * estimate.low)}% to {math.ceil(100 * estimate.high)}%"
+    figure = f"Collapse risk: {interval if estimate.high - estimate.low > WIDE else f'{estimate.value:.0%}'}"
+    basis += f" (95% interval {interval})"
     basis += f", of which {found.undecided:,} never froze." if found.undecided else "."
     return figure, basis
 

@@ -1,9 +1,11 @@
 """Long work, kept off the thread that answers the controls."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -63,14 +65,16 @@ class _Worker:
     def _do(self, job: _Job) -> None:
         value = None
         try:
-            result = job.work()
+            with _apart_from_the_tab():
+                result = job.work()
             if isinstance(result, Generator):
-                for partial in result:
+                while (partial := _next_of(result)) is not StopIteration:
                     if partial is not None:
                         value = partial
                         self._report(job, Outcome(value, busy=True))
                     if self._wanted is not job:
-                        result.close()
+                        with _apart_from_the_tab():
+                            result.close()
                         return
             else:
                 value = result
@@ -82,6 +86,20 @@ class _Worker:
         wanted = self._wanted
         if wanted and wanted.subject is job.subject:
             self._publish((job, outcome))
+
+
+def _apart_from_the_tab() -> AbstractContextManager[None]:
+    """Solara's server ties each new thread to the tab, and starting one hangs for good if the tab closes just then.
+
+    Work done in here cannot read a tab's reactive variables, so it must be handed their values.
+    """
+    server = sys.modules.get("solara.server.kernel_context")
+    return server.without_context() if server else nullcontext()
+
+
+def _next_of(values: Generator[Any, None, None]) -> Any:
+    with _apart_from_the_tab():
+        return next(values, StopIteration)
 
 
 def use_background(work: Callable[[], Any] | None, subject: Sequence[Any], moment: Sequence[Any] = ()) -> Outcome:

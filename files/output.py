@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTIAL_PREFIX = ".partial-"
+HOW = "--overwrite, or overwrite=True"
 
 
 def check_writable(path: str | Path, *, overwrite: bool = False) -> Path:
@@ -21,7 +22,7 @@ def check_writable(path: str | Path, *, overwrite: bool = False) -> Path:
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file.")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists already; choose another name, or ask to overwrite it.")
+        raise InputError(f"{path} exists already; choose another name, or overwrite it ({HOW}).")
     _check_can_create_in(path.parent)
     return path
 
@@ -31,7 +32,7 @@ def output_folder(path: str | Path, *, overwrite: bool = False) -> Path:
     path = Path(path)
     _check_can_create_in(path)
     if path.exists() and not overwrite and any(path.iterdir()):
-        raise InputError(f"The folder {path} is not empty; choose another, or ask to overwrite its files.")
+        raise InputError(f"The folder {path} is not empty; choose another, or overwrite its files ({HOW}).")
     return path
 
 

@@ -15,14 +15,19 @@ from tipwatch.visualization.style import literal, new_figure
 MOST_LINES, MOST_PANELS = 5, 12
 
 
+def main_estimate(table: pd.DataFrame) -> str | None:
+    """The first column with an interval that differs between the cells, or failing that the first with an interval."""
+    estimates = [name for name in table if f"{name}_low" in table]
+    return min(estimates, key=lambda name: table[name].nunique() < 2, default=None)
+
+
 def plot_sweep(table: pd.DataFrame, *, value: str | None = None, axes: list[str] | None = None) -> Figure:
     """One estimate over the grid: lines with 95% intervals, or a heat map when two axes are both long.
 
-    `value` is the column to show, by default the first estimate. `axes` orders the axes: along x, across lines or
+    `value` is the column to show, by default the `main_estimate`. `axes` orders the axes: along x, across lines or
     along y, and then across panels, of which the first 12 are drawn. By default the longest numeric axis comes first.
     """
-    estimates = [name for name in table if f"{name}_low" in table]
-    value = checks.choice("column", value or next(iter(estimates), None), list(table))
+    value = checks.choice("column", value or main_estimate(table), list(table))
     if axes is None:
         axes = sorted(
             table.attrs.get("axes", []), key=lambda name: (not _is_numeric(table[name]), -table[name].nunique())

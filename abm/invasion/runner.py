@@ -94,7 +94,7 @@ def play(
     size = total * (4 * rows * len(FEATURES) + 24 + keep_states * source.n)
     size += count_workers(workers) * 100 * (source.n + source.link_count)
     checks.fits_in_memory(
-        f"{total:,} runs with a window of {rows:,}", size, cure="ask for fewer runs or a shorter window"
+        f"{total:,} runs with a window of {rows:,}", size, cure="ask for fewer runs, a shorter window or fewer nodes"
     )
     results = Results(
         np.empty((total, rows, len(FEATURES)), np.int32),

@@ -22,15 +22,15 @@ def sweep(
     function, arguments = read_study(study)
     with _connection(scheduler) as client:
         table = abm.sweep(function, **arguments, out=out, client=client, workers=workers)
-    estimates = [name for name in table if f"{name}_low" in table]
+    estimate = visualization.sweeps.main_estimate(table)
     written = [out / "summary.csv"]
-    if estimates:
+    if estimate:
         written.append(out / "summary.png")
         visualization.save_figure(visualization.sweeps.plot_sweep(table), written[-1], overwrite=True)
     if json:
         print_json({"seed": table.attrs["seed"], "files": written, "cells": table.to_dict("records")})
     else:
-        lead = [estimates[0] + end for end in ("", "_low", "_high")] if estimates else []
+        lead = [estimate + end for end in ("", "_low", "_high")] if estimate else []
         shown = table[[*arguments["grid"], *lead, *table.columns.intersection(["error"])]]
         print(shown.to_string(index=False, max_rows=40, na_rep="", float_format="{:.4g}".format))
         print("Wrote", " and ".join(map(str, written)))

@@ -43,6 +43,7 @@ def test_public_goods_and_kept_runs(tmp_path):
     table = abm.sweep(
         abm.simulate_public_goods, grid={"deviation": [0.04, 0.1]}, n=40, runs=9, rng=1, out=tmp_path, keep_runs=True
     )
+    assert visualization.sweeps.main_estimate(table) == "tipping_round"
     assert table["tipping_round"][0] > 2 * table["tipping_round"][1]
     assert files.load(tmp_path / table["runs_file"][1])["tipping"].median() == table["tipping_round"][1]
     pd.testing.assert_frame_equal(files.load(tmp_path / "summary.csv"), table)

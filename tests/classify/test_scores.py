@@ -24,7 +24,9 @@ def test_metrics_match_scikit_learn(pairs):
         "brier": metrics.brier_score_loss(actual, probability, pos_label=True),
         "roc_auc": metrics.roc_auc_score(actual, probability) if 0 < actual.mean() < 1 else np.nan,
     }
-    table = metrics.precision_recall_fscore_support(actual, warned, labels=[False, True], zero_division=np.nan)
+    table = metrics.precision_recall_fscore_support(
+        actual, warned, labels=[False, True], average=None, zero_division=np.nan
+    )
     for metric, values in zip(("precision", "recall", "f1"), table, strict=False):
         theirs |= {f"{metric}_recovery": values[0], f"{metric}_collapse": values[1]}
     assert {name: score.value for name, score in ours.items()} == pytest.approx(theirs, nan_ok=True)

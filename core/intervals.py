@@ -53,6 +53,17 @@ def mean(values: "np.ndarray") -> Estimate:
     return Estimate(centre, centre - reach, centre + reach)
 
 
+def median(values: "np.ndarray") -> Estimate:
+    """The median, between the order statistics that hold it with at least 95% confidence. NaN stands for unknown."""
+    import numpy as np
+    from scipy.special import bdtr
+
+    ordered = np.concatenate([[-np.inf], np.sort(values), [np.inf]])
+    rank = (bdtr(np.arange(len(values)), len(values), 0.5) <= 0.025).sum()
+    found = np.median(values) if len(values) else np.inf, ordered[rank], ordered[-1 - rank]
+    return Estimate(*(float(value) if math.isfinite(value) else math.nan for value in found))
+
+
 def _wilson_low(successes: int, trials: int) -> float:
     z = 1.959963984540054
     reach = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)

@@ -1,6 +1,5 @@
 """An ensemble of games as one row of a table."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,18 +26,8 @@ def summarize_games(games: "xr.Dataset") -> dict[str, float]:
     row = {"runs": runs, "learning_rate": float(games.attrs["learning_rate"])}
     row |= intervals.proportion(tipped, runs).columns("tipping_probability")
     for event in ("tipping", "tipping_down", "tipping_up"):
-        row |= median(np.nan_to_num(games[event].values.ravel()[kept], nan=np.inf)).columns(f"{event}_round")
+        row |= intervals.median(np.nan_to_num(games[event].values.ravel()[kept], nan=np.inf)).columns(f"{event}_round")
     return row
-
-
-def median(values: np.ndarray) -> intervals.Estimate:
-    """The median, between the order statistics that hold it with at least 95% confidence. NaN stands for unknown."""
-    from scipy.special import bdtr
-
-    ordered = np.concatenate([[-np.inf], np.sort(values), [np.inf]])
-    rank = (bdtr(np.arange(len(values)), len(values), 0.5) <= 0.025).sum()
-    found = np.median(values) if len(values) else np.inf, ordered[rank], ordered[-1 - rank]
-    return intervals.Estimate(*(float(value) if math.isfinite(value) else math.nan for value in found))
 
 
 def check_games(games: Any) -> None:

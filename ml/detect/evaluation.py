@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tipwatch import abm
 from tipwatch.core import seeds
 from tipwatch.core.errors import InputError
-from tipwatch.core.intervals import Estimate, proportion
+from tipwatch.core.intervals import Estimate, median, proportion
 from tipwatch.ml.detect.data import check_labelled
 from tipwatch.ml.detect.detector import TippingDetector
 from tipwatch.ml.detect.windows import STRIDE, WINDOW
@@ -69,7 +68,7 @@ def alarm_scores(detector: TippingDetector, *, tipping: xr.Dataset, steady: xr.D
     """
     leads = lead_times(warning_curves(detector, tipping["cooperation"]), threshold=_threshold(detector)).to_numpy()
     return {
-        "lead": abm.public_goods.median(leads),
+        "lead": median(leads),
         "detected": proportion(int((leads > 0).sum()), len(leads)),
         "false_alarms": false_alarm_rate(detector, steady),
     }

@@ -91,7 +91,7 @@ def watch_runs(*, topology: str, runs: int, folder: str, rng: int) -> pd.DataFra
         detector, name = ml.load(detector_path(folder, number, kind)), f"{kind}, set {number}"
         curves = detect.warning_curves(detector, shares)
         leads = detect.lead_times(curves, threshold=detector.threshold)
-        rows += [_row("lead", name, abm.public_goods.median(leads.to_numpy())), *_warning_curve(name, curves)]
+        rows += [_row("lead", name, intervals.median(leads.to_numpy())), *_warning_curve(name, curves)]
 
     # Mirroring the runs that tip up keeps skew and CV from cancelling between the two directions.
     recent = shares.dropna("round").values[:, :-MARGIN]

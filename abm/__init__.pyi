@@ -8,9 +8,11 @@ from .invasion.game import Drift as Drift
 from .invasion.game import Game as Game
 from .invasion.game import Schedule as Schedule
 from .invasion.model import InvasionModel as InvasionModel
+from .invasion.population import FEATURES as FEATURES
 from .invasion.risk import continue_runs as continue_runs
 from .invasion.risk import vulnerability as vulnerability
 from .invasion.risk import window_states as window_states
+from .invasion.snapshot import Snapshot as Snapshot
 from .networks import BarabasiAlbert as BarabasiAlbert
 from .networks import Goh as Goh
 from .networks import Lattice as Lattice

@@ -15,7 +15,8 @@ from tipwatch.abm.invasion.dynamics import DEFAULT_GAME, Dynamics, Fitness
 from tipwatch.abm.invasion.ensemble import Origin
 from tipwatch.abm.invasion.game import Game, Schedule
 from tipwatch.abm.invasion.population import FEATURES, new_population, settle
-from tipwatch.abm.invasion.runner import opening, openings_from_states
+from tipwatch.abm.invasion.runner import opening
+from tipwatch.abm.invasion.snapshot import Snapshot
 from tipwatch.abm.invasion.tables import tabulate
 from tipwatch.abm.networks import GivenGraph, Network, SmallWorld, as_source
 from tipwatch.core import checks
@@ -138,18 +139,13 @@ class InvasionModel(SeededModel):
         The continuations follow the model's settings and schedules, but have no mutation and do not call a subclass's
         `step`. The model is left as it was. The default seed comes from the model's seed and step.
         """
-        collapsed, finished = risk.play_on(
-            self._source,
-            self._dynamics,
-            openings_from_states(self.defects[None], step=self._clock),
-            names=np.zeros(1),
-            repeats=checks.whole("continuations", continuations),
-            max_steps=max_steps,
-            rng=child_seed(self.entropy, self.replicate, self.steps) if rng is None else rng,
-            workers=workers,
-            progress=False,
-        )
-        return risk.estimate(collapsed, finished)
+        rng = child_seed(self.entropy, self.replicate, self.steps) if rng is None else rng
+        outcomes = self.snapshot().play_on(continuations=continuations, max_steps=max_steps, rng=rng, workers=workers)
+        return risk.estimate(*outcomes)
+
+    def snapshot(self) -> Snapshot:
+        """The present graph, rules and strategies, to play on or to measure while the model goes its own way."""
+        return Snapshot(self._source, self._dynamics, self.defects, self._clock)
 
     @property
     def _clock(self) -> int:

@@ -163,3 +163,16 @@ def test_finished_models_are_freed_and_ids_stay_unique():
     del model
     gc.collect()
     assert alive() is None
+
+
+def test_a_snapshot_keeps_its_moment_and_its_place_in_a_schedule():
+    graph, selection = nx.lollipop_graph(5, 3), abm.Schedule({0: 0, 3: 0.9})
+    model = abm.InvasionModel(graph, selection=selection, defectors=[0, 1, 2, 7], rng=1)
+    history(model, 3)
+    snapshot, defectors = model.snapshot(), np.flatnonzero(model.defects)
+    model.selection = 0
+    model.agents.set("strategy", "C")
+    collapsed, finished = snapshot.play_on(continuations=20_000, rng=1)
+    exact = abm.exact_invasion(snapshot.network, selection=0.9, defectors=defectors)
+    assert finished.all()
+    assert collapsed.mean() == pytest.approx(exact.collapse_probability, abs=0.015)

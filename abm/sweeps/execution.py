@@ -1,5 +1,6 @@
 """Computing cells, here or on a Dask cluster."""
 
+import copy
 import itertools
 import json
 import math
@@ -7,12 +8,17 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import networkx as nx
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from tipwatch.abm.summaries import summarize
+from tipwatch.core.errors import InputError
+from tipwatch.core.intervals import Estimate
 
 TASK_SECONDS = 0.5
+CHANGEABLE = (nx.Graph, list, dict, set, np.ndarray, pd.DataFrame, pd.Series)
 
 
 class Job(NamedTuple):
@@ -32,7 +38,9 @@ class Outcome(NamedTuple):
 def compute(job: Job) -> Outcome:
     """One cell's rows. A failure is returned and not raised, so that the other cells go on."""
     try:
-        result = job.function(**job.arguments)
+        # Copies, so that a function that prunes its graph, say, does not prune that of every later cell.
+        own = {name: copy.deepcopy(value) for name, value in job.arguments.items() if isinstance(value, CHANGEABLE)}
+        result = job.function(**job.arguments | own)
         runs = result if job.keep_runs and isinstance(result, xr.Dataset) else None
         return Outcome(job.key, _as_rows(result), runs)
     except Exception as error:
@@ -99,9 +107,15 @@ def _as_rows(result: Any) -> list[dict[str, Any]]:
     if isinstance(result, pd.DataFrame):
         rows = (result.reset_index() if any(result.index.names) else result).to_dict("records")
     elif isinstance(result, Mapping | pd.Series) and not isinstance(result, xr.Dataset):
-        rows = [dict(result.items())]
-    else:
+        rows = [{}]
+        for name, value in result.items():
+            rows[0] |= value.columns(str(name)) if isinstance(value, Estimate) else {name: value}
+    elif isinstance(result, xr.Dataset):
         rows = [summarize(result)]
+    else:
+        raise InputError(
+            f"The function returned {type(result).__name__}; return an ensemble, a DataFrame or a dict of results."
+        )
     # Through JSON at once, so that a fresh cell and one read back from the folder give the same row.
     return json.loads(
         json.dumps(rows, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))

@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import json
 from collections.abc import Mapping
+from numbers import Number
 from pathlib import PurePath
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from tipwatch.abm.invasion.game import Schedule
 from tipwatch.abm.networks import GivenGraph
+from tipwatch.abm.sweeps.users_code import ingredients, is_users
 
 
 def describe(value: Any) -> Any:
@@ -36,19 +38,23 @@ def describe(value: Any) -> Any:
     if isinstance(value, Schedule):
         return {"type": "Schedule", "steps": value.steps, "values": describe(value.values)}
     if isinstance(value, GivenGraph):
-        value = value.graph(0, 0)
+        return {"type": "Graph", "nodes": [repr(node) for node in value.labels], "links": value.links.tolist()}
     if isinstance(value, nx.Graph):
-        position = {node: index for index, node in enumerate(value)}
-        links = sorted(sorted([position[a], position[b]]) for a, b in value.edges())
-        return {"type": "Graph", "nodes": [repr(node) for node in value], "links": links}
+        return _describe_graph(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = {field.name: describe(getattr(value, field.name)) for field in dataclasses.fields(value)}
-        return {"type": type(value).__name__, **fields}
+        return {"type": type(value).__name__, **fields, **_code_of(type(value))}
     if isinstance(value, functools.partial):
         return describe([value.func, value.args, value.keywords])
-    if inspect.isfunction(value):
-        return _describe_function(value)
-    return {"type": type(value).__name__, "hash": joblib.hash(value)}
+    if inspect.ismethod(value):
+        return describe([value.__self__, value.__func__])
+    if inspect.isfunction(value) and str(value.__module__).startswith("tipwatch."):
+        return value.__name__  # so that a study goes on after an upgrade
+    if inspect.isfunction(value) or (inspect.isclass(value) and is_users(value)):
+        return {"type": type(value).__name__, "name": value.__name__, "code": fingerprint(describe(ingredients(value)))}
+    if inspect.isfunction(wrapped := getattr(value, "__wrapped__", None)):
+        return describe(wrapped)
+    return {"type": type(value).__name__, "hash": joblib.hash(value), **_code_of(type(value))}
 
 
 def fingerprint(description: Any) -> str:
@@ -67,20 +73,19 @@ def label(value: Any) -> Any:
     return getattr(value, "__name__", None) or repr(value)
 
 
-def _describe_function(function: Any) -> Any:
-    if function.__module__.startswith("tipwatch."):
-        return function.__name__  # so that a study goes on after an upgrade
-    # Results of a user's function are stale once its code, or a constant that it reads, has changed.
-    outside = inspect.getclosurevars(function)
-    constants = {
-        name: value
-        for name, value in {**outside.globals, **outside.nonlocals}.items()
-        if isinstance(value, int | float | str | tuple | np.ndarray | nx.Graph) or dataclasses.is_dataclass(value)
-    }
-    reads = describe([constants, function.__defaults__, function.__kwdefaults__])
-    return {"type": "function", "name": function.__name__, "code": fingerprint([_code(function.__code__), reads])}
+def _code_of(kind: type) -> dict[str, Any]:
+    return {"class": describe(kind)} if is_users(kind) else {}
 
 
-def _code(code: Any) -> Any:
-    constants = [_code(constant) if inspect.iscode(constant) else describe(constant) for constant in code.co_consts]
-    return [code.co_code.hex(), code.co_names, constants]
+def _describe_graph(graph: nx.Graph) -> dict[str, Any]:
+    """With its weights and other plain attributes, which a user's function may read."""
+    position = {node: index for index, node in enumerate(graph)}
+    order = list if graph.is_directed() else sorted
+    links = [(order([position[a], position[b]]), data) for a, b, data in graph.edges(data=True)]
+    links.sort(key=lambda link: link[0])
+    description = {"type": type(graph).__name__, "nodes": list(map(repr, graph)), "links": [ends for ends, _ in links]}
+    attributes = [
+        {name: value for name, value in data.items() if isinstance(value, Number | str | tuple | np.ndarray)}
+        for _, data in (*graph.nodes(data=True), *links)
+    ]
+    return description | ({"attributes": fingerprint(describe(attributes))} if any(attributes) else {})

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import networkx as nx
-import numpy as np
 
 from tipwatch.abm.invasion.ensemble import simulate_invasions
 from tipwatch.abm.networks import as_source
@@ -56,6 +55,7 @@ class Plan:
         if not isinstance(grid, Mapping):
             raise InputError('grid must map each axis to its values, as in grid={"selection": [0.01, 0.1]}.')
         self.function, self.parameters = function, inspect.signature(function).parameters
+        self.trial_sizes = TRIAL_SIZES.get(function, {}) if inspect.isfunction(function) else {}
         self.fixed = {name: self._prepared(value) for name, value in fixed.items()}
         self._check_names(grid)
         self.axes = {name: self._axis(name, values) for name, values in grid.items()}
@@ -95,24 +95,25 @@ class Plan:
 
     def _prepared(self, value: Any) -> Any:
         """Convert a graph once rather than in every cell, and keep a generator from running dry in the first."""
-        if isinstance(value, nx.Graph) and self.function in TRIAL_SIZES:
+        if isinstance(value, nx.Graph) and self.trial_sizes:
             return as_source(value, connected=False)
         return list(value) if isinstance(value, Iterator) else value
 
     def _axis(self, name: str, values: Any) -> list[Point]:
-        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+        values = values.tolist() if hasattr(values, "tolist") else values
+        if not isinstance(values, list | tuple | range) or not values:
             raise InputError(f"The axis {name} is not a list of values; give a list, or move {name} out of the grid.")
         if len(values) > MOST_CELLS:
             raise InputError(f"The axis {name} has over {MOST_CELLS:,} values; shorten it.")
-        values = values.tolist() if isinstance(values, np.ndarray) else values
-        keys, labels = [fingerprint(describe(value)) for value in values], [label(value) for value in values]
+        labels, values = list(map(label, values)), list(map(self._prepared, values))
+        keys = [fingerprint(describe(value)) for value in values]
         if len(set(keys)) < len(keys):
             raise InputError(f"The axis {name} lists a value twice; list each once.")
         if len(set(labels)) < len(labels):
             labels = [f"{text} #{key[:6]}" for text, key in zip(labels, keys, strict=True)]
         elif len({isinstance(text, str) for text in labels if text is not None}) > 1:
             labels = [str(text) for text in labels]  # a table's column has one type
-        return list(map(Point, keys, map(self._prepared, values), labels))
+        return list(map(Point, keys, values, labels))
 
     def _check_names(self, grid: Mapping[str, Any]) -> None:
         if twice := sorted(grid.keys() & self.fixed.keys()):
@@ -134,7 +135,7 @@ class Plan:
         others = ({name: point.value} for name, points in self.axes.items() for point in points[1:])
         for change in itertools.chain([{}], others):
             arguments = self.arguments(firsts | change)
-            if sizes := TRIAL_SIZES.get(self.function):
+            if sizes := self.trial_sizes:
                 for name, least in sizes.items():
                     if arguments.get(name) is not None:
                         checks.whole(name, arguments[name], low=min(least, 1))

@@ -21,12 +21,11 @@ class Store:
     def __init__(self, folder: str | Path, study: dict[str, Any], rng: Rng) -> None:
         self.folder = files.output_folder(folder, overwrite=True)
         manifest = self.folder / "study.json"
-        if manifest.exists():
-            self.seed = self._check_same(manifest, study, rng)
-        elif any(not path.name.startswith(PARTIAL_PREFIX) for path in self.folder.glob("*")):
+        if not manifest.exists() and any(not path.name.startswith(PARTIAL_PREFIX) for path in self.folder.glob("*")):
             raise InputError(f"The folder {self.folder} holds other files and no sweep; choose an empty or new one.")
-        else:
-            self.seed = seed_from(rng)
+        seed = self._stored_seed(manifest, study, rng) if manifest.exists() else None
+        self.seed = seed_from(rng) if seed is None else seed
+        if seed is None:
             _write_json({**stamp(), "seed": self.seed, **study}, manifest)
         for leftover in [*self.folder.glob(f"{PARTIAL_PREFIX}*"), *self.folder.glob(f"*/{PARTIAL_PREFIX}*")]:
             shutil.rmtree(leftover)
@@ -56,13 +55,16 @@ class Store:
     def _cell_file(self, key: str) -> Path:
         return self.folder / "cells" / f"{key}.json"
 
-    def _check_same(self, manifest: Path, study: dict[str, Any], rng: Rng) -> int:
+    def _stored_seed(self, manifest: Path, study: dict[str, Any], rng: Rng) -> int | None:
+        """None if no cell has finished, so that a function whose every cell failed can be mended and run again."""
         try:
             stored = json.loads(manifest.read_bytes())
             check_format(stored, manifest)
-            seed, settings = stored["seed"], stored["settings"]
-        except (json.JSONDecodeError, AttributeError, KeyError) as error:
+            seed, settings, *_ = (stored[name] for name in ("seed", "settings", "function", "axes"))
+        except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, KeyError) as error:
             raise InputError(f"{manifest} is damaged or is not a sweep's; choose another folder.") from error
+        if not any(self.folder.glob("cells/*.json")) and not any(self.folder.glob("runs/*.nc")):
+            return None
         wanted = json.loads(json.dumps({**study, "seed": seed if rng is None else seed_from(rng)}))
         differing = [name for name in ("function", "axes", "seed") if stored[name] != wanted[name]]
         names = sorted(settings.keys() | wanted["settings"].keys())

@@ -1,5 +1,6 @@
 """`sweep`: a grid of settings to one tidy table."""
 
+import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -15,6 +16,8 @@ from tipwatch.core.errors import InputError
 from tipwatch.core.progress import progress_bar
 from tipwatch.core.seeds import Rng, seed_from
 from tipwatch.core.threads import count_workers
+
+LONGEST_ATTRIBUTE = 10_000
 
 
 def sweep(
@@ -45,7 +48,8 @@ def sweep(
 
     Returns:
         The axes, the estimates of `summarize`, and the cell's `seed`, which as `rng` repeats that cell alone. If any
-        cell failed, the column `error` says why; such a cell is tried again on the next call.
+        cell failed, the column `error` says why; such a cell is tried again on the next call. A result that has an
+        axis's name and another value is kept as `NAME_result`.
     """
     if keep_runs and out is None:
         raise InputError("keep_runs needs a folder to keep them in; give out= as well.")
@@ -76,18 +80,31 @@ def sweep(
                 errors[outcome.key] = outcome.error
             elif store:
                 store.keep(outcome.key, cells[outcome.key].labels, outcome.rows, outcome.runs)
+                if keep_runs and outcome.runs is None:
+                    raise InputError("The function returns rows and no ensemble to keep; leave keep_runs out.")
             advance(1)
 
     def tidy(key: str, row: dict[str, Any]) -> dict[str, Any]:
         notes = {"error": errors[key]} if key in errors else {"runs_file": Store.runs_file(key)} if keep_runs else {}
-        return {**cells[key].labels, **row, "seed": row.get("seed", seeds[key]), **notes, **cells[key].labels}
+        labels = cells[key].labels
+        results = {
+            f"{name}_result" if name in labels and labels[name] != each else name: each for name, each in row.items()
+        }
+        return {**labels, **results, "seed": row.get("seed", seeds[key]), **notes, **labels}
 
     table = pd.DataFrame([tidy(key, row) for key in cells for row in rows[key]])
     values = {name: describe([point.value for point in points]) for name, points in plan.axes.items()}
-    table.attrs = {**study, "axes": list(plan.axes), "grid": values, "seed": seed}
+    light = {"settings": _lightened(study["settings"]), "grid": _lightened(values)}
+    table.attrs = {**study, **light, "axes": list(plan.axes), "seed": seed}
     if store:
         store.keep_table(table)
     if errors:
         key, error = next(iter(errors.items()))
         warnings.warn(f"{len(errors)} of {len(cells)} cells failed, such as {cells[key].labels}: {error}", stacklevel=2)
     return table
+
+
+def _lightened(settings: dict[str, Any]) -> dict[str, Any]:
+    """A large setting, such as a graph, becomes JSON text, because pandas copies attrs deeply at every operation."""
+    texts = {name: json.dumps(value) for name, value in settings.items()}
+    return {name: text if len(text) > LONGEST_ATTRIBUTE else settings[name] for name, text in texts.items()}

@@ -1,6 +1,9 @@
 import errno
+import json
 import os
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import networkx as nx
 import pandas as pd
@@ -8,6 +11,7 @@ import pytest
 
 from tipwatch import abm, files, visualization
 from tipwatch.core.errors import InputError
+from tipwatch.core.intervals import Estimate
 
 SETTINGS = {"network": abm.SmallWorld(16), "runs": 50, "rng": 1}
 CALLS = []
@@ -111,6 +115,98 @@ def test_a_folder_of_another_study_is_refused(tmp_path, changes, differing):
     assert sweep(**study()).equals(sweep(**study()))
     with pytest.raises(InputError, match=f"different study .it differs in {differing}"):
         sweep(**study() | changes)
+
+
+SCRIPT = """
+import argparse, functools
+import neighbour
+from tipwatch import abm
+
+RATES, SCALE, LOG, CACHE, calls = {"low": [1.0]}, 2, [], {}, 0
+SETTINGS, options, pick = {"shift": 8}, argparse.Namespace(shift=9), min
+
+class Model(abm.InvasionModel):
+    strength = 3
+
+    @property
+    def bonus(self):
+        return 4
+
+@functools.cache
+def helper(x):
+    LOG.append(x)
+    return 5 if x < 1 else helper(x - 1)
+
+def cell(x):
+    global calls
+    calls += 1
+    CACHE[x] = sum([SCALE for _ in LOG[:0]]) + RATES["low"][0] + Model.strength + helper(x) + neighbour.OFFSET
+    SETTINGS["x"] = x
+    return {"y": pick([CACHE[x] + SETTINGS["shift"] + options.shift])}
+"""
+
+
+@pytest.mark.parametrize("edited", ["1.0", "2", "3", "4", "5", "6", "8", "9", "min"])
+def test_an_edit_to_anything_that_a_function_uses_makes_another_study(tmp_path, monkeypatch, edited):
+    def load(old="", new=""):
+        neighbour, script = ModuleType("neighbour"), {"__name__": "script"}
+        monkeypatch.setitem(sys.modules, "neighbour", neighbour)
+        exec("OFFSET = 6".replace(old, new), vars(neighbour))
+        exec(SCRIPT.replace(old, new), script)
+        return script
+
+    first, again, changed = load(), load(), load(edited, "max" if edited == "min" else "7")
+    for script in (first, first, again):
+        assert abm.sweep(script["cell"], grid={"x": [1]}, out=tmp_path)["y"][0] == 32
+    assert (first["calls"], again["calls"]) == (1, 0)
+    with pytest.raises(InputError, match="differs in function"):
+        abm.sweep(changed["cell"], grid={"x": [1]}, out=tmp_path)
+
+
+def test_a_folder_without_results_takes_the_mended_function(tmp_path):
+    with pytest.warns(UserWarning, match="1 of 1 cells failed"):
+        abm.sweep(lambda x: {"y": x / 0}, grid={"x": [4]}, out=tmp_path)
+    assert abm.sweep(lambda x: {"y": x / 2}, grid={"x": [4]}, out=tmp_path)["y"][0] == 2
+
+
+def test_a_cell_that_changes_its_arguments_leaves_the_others_alone():
+    def pruned(graph, node):
+        graph.remove_node(node)
+        return {"left": len(graph)}
+
+    assert list(abm.sweep(pruned, grid={"node": [0, 1, 2]}, graph=nx.path_graph(9))["left"]) == [8, 8, 8]
+
+
+def test_weights_count_for_a_users_function_and_not_for_an_ensemble(tmp_path):
+    def total(graph, x):
+        return {"weight": graph.size(weight="weight")}
+
+    plain, weighted = nx.path_graph(20), nx.path_graph(20)
+    weighted.add_edge(0, 1, weight=9)
+    abm.sweep(total, grid={"x": [1]}, graph=plain, out=tmp_path)
+    with pytest.raises(InputError, match="differs in graph"):
+        abm.sweep(total, grid={"x": [1]}, graph=weighted, out=tmp_path)
+    with pytest.warns(UserWarning, match="weights"):
+        tables = [abm.sweep(abm.simulate_invasions, grid={"network": [g]}, runs=9, rng=1) for g in (plain, weighted)]
+    assert tables[0].equals(tables[1])
+
+
+def test_a_large_graph_is_kept_as_text_in_the_tables_attributes():
+    table = sweep({"selection": [0.1]}, network=nx.cycle_graph(2000), defectors=[], runs=1)
+    assert len(json.loads(table.attrs["settings"]["network"])["links"]) == 2000
+
+
+def test_what_a_function_may_return(tmp_path):
+    table = abm.sweep(lambda x: {"risk": Estimate(x, 0, 1)}, grid={"x": pd.Series([0.5])})
+    assert table[["risk", "risk_low", "risk_high"]].values.tolist() == [[0.5, 0, 1]]
+    assert abm.sweep(lambda x: {"x": -x}, grid={"x": [2]})[["x", "x_result"]].values.tolist() == [[2, -2]]
+    with pytest.warns(UserWarning, match="returned int; return an ensemble"):
+        abm.sweep(lambda x: x, grid={"x": [1]})
+    CALLS.clear()
+    with pytest.raises(InputError, match="leave keep_runs out"):
+        abm.sweep(square, grid={"x": [1, 2]}, out=tmp_path, keep_runs=True)
+    abm.sweep(square, grid={"x": [1, 2]}, out=tmp_path)
+    assert CALLS == [1, 2]
 
 
 def test_a_folder_of_other_files_is_refused(tmp_path):

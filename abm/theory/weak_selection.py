@@ -1,7 +1,7 @@
 """Neutral drift and the first order of selection, after Allen et al. (2017)."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
@@ -55,14 +55,15 @@ def _selection_coefficients(graph: Network, payoff: str) -> tuple[float, float]:
         raise InputError(
             f"The graph has {source.n:,} nodes; this theory takes 3 to {MOST_NODES:,}, so simulate instead."
         )
+    checks.fits_in_memory(f"The theory of {source.n:,} nodes", 64 * source.n**2, cure="simulate instead")
     adjacency = np.zeros((source.n, source.n))
     near, far = source.adjacency(0, 0).links().T
     adjacency[near, far] = adjacency[far, near] = 1
     degree = adjacency.sum(axis=1)
+    weighted_times = coalescence_times(adjacency) * (degree / degree.sum())[:, None]
     walk = adjacency / degree[:, None]
     play = adjacency if payoff == "accumulated" else walk
     two_steps = walk @ walk
-    weighted_times = (degree / degree.sum())[:, None] * coalescence_times(adjacency)
     benefit = (weighted_times * (two_steps @ play - play)).sum()
     cost = (weighted_times * two_steps * play.sum(axis=1)).sum()
     return float(benefit), float(cost)
@@ -78,18 +79,36 @@ def coalescence_times(adjacency: np.ndarray) -> np.ndarray:
     n, stationary = len(root), root**2 / (root @ root)
     gaps, modes = np.linalg.eigh(np.eye(n) - adjacency / np.outer(root, root))
     # The stationary mode does not decay; its pair's coefficient is the one further unknown, `level`.
-    sums = np.add.outer(gaps, gaps)
-    sums[0, 0] = np.inf
-    lifetimes = 2 / sums
-
-    # `lifetimes` is all but a Cauchy matrix, of numerical rank about 30, which turns an N⁴ sum into that many products.
-    strengths, profiles = np.linalg.eigh(lifetimes)
-    response = np.zeros((n, n))
-    for term in np.flatnonzero(np.abs(strengths) > 1e-14 * np.abs(strengths).max()):
-        response += strengths[term] * ((modes * profiles[:, term]) @ modes.T) ** 2
-    system = np.block([[response, -stationary[:, None]], [stationary, 0]])
+    gaps[0] = 0
+    system = np.zeros((n + 1, n + 1))
+    system[:n, n], system[n, :n] = -stationary, stationary
+    system[:n, :n] = 2 * np.outer(modes[:, 0], modes[:, 0]) * _weighted_modes(modes, np.append(0, 2 / gaps[1:]))
+    for profile in _cauchy_factors(gaps[1:]):
+        system[:n, :n] += _weighted_modes(modes, np.append(0, profile)) ** 2
     *sinks, level = np.linalg.solve(system, np.append(np.zeros(n), root @ root))
 
-    coefficients = -lifetimes * ((modes.T * sinks) @ modes)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        coefficients = (modes.T * sinks) @ modes * -2 / np.add.outer(gaps, gaps)
     coefficients[0, 0] = level
     return modes @ coefficients @ modes.T / np.outer(root, root)
+
+
+def _cauchy_factors(gaps: np.ndarray) -> Iterator[np.ndarray]:
+    """Vectors whose outer squares add up to 2 / (gap_a + gap_b), the lifetime of a pair of modes, to twelve digits.
+
+    A few dozen suffice, which turns an N⁴ sum into that many matrix products. This is Cholesky's method with pivoting:
+    what remains after each step is the same matrix, times `left_a · left_b`.
+    """
+    left = np.ones(len(gaps))
+    while np.abs(left).max() > 1e-6:
+        pivot = gaps[np.abs(left).argmax()]
+        yield left * 2 * np.sqrt(pivot) / (gaps + pivot)
+        left = left * (gaps - pivot) / (gaps + pivot)
+
+
+def _weighted_modes(modes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """modes · diag(weights) · modesᵀ. With no weight below 0 it is a symmetric product, at half the cost."""
+    scaled = modes * np.sqrt(weights - weights.min())
+    product = scaled @ scaled.T
+    product[np.diag_indices(len(modes))] += weights.min()
+    return product

@@ -50,11 +50,15 @@ def test_dolphins_critical_ratio(shared_data):
     assert ratios(files.read_network(shared_data / "networks" / "dolphins.gml")) == [6.523739, 7.225158]
 
 
-@pytest.mark.parametrize(("n", "degree"), [(12, 3), (10, 7), (150, 4)])
+@pytest.mark.parametrize(("n", "degree"), [(12, 3), (10, 7), (150, 4), (9, 8)])
 def test_regular_graphs(n, degree):
     graph = nx.random_regular_graph(degree, n, seed=1)
     assert abm.critical_ratio(graph) == pytest.approx((n - 2) / (n / degree - 2), rel=1e-9)
     assert abm.structure_coefficient(graph) == pytest.approx(((degree + 1) * n - 4 * degree) / ((degree - 1) * n))
+
+
+def test_a_long_ring_whose_modes_span_five_decades():
+    assert abm.critical_ratio(nx.cycle_graph(600)) == pytest.approx(598 / 298, rel=1e-9)
 
 
 @given(seed=st.integers(0, 1000), payoff=st.sampled_from(["accumulated", "averaged"]))

@@ -8,6 +8,7 @@ from tipwatch.abm.networks import Adjacency
 # Scores that differ by less than this share of the largest count as equal: rounding must not rank them.
 TOLERANCE = 1e-9
 LARGEST_DENSE = 100
+SEARCHES_AT_ONCE = 64
 
 
 def halves(graph: Adjacency, *, centrality: str, rank_isolated: bool) -> np.ndarray:
@@ -27,27 +28,49 @@ def halves(graph: Adjacency, *, centrality: str, rank_isolated: bool) -> np.ndar
     return membership
 
 
-@njit(cache=True, nogil=True)
 def closeness(graph: Adjacency) -> np.ndarray:
     """One over the mean distance to the nodes within reach, times the share of nodes within reach."""
     n = len(graph.starts) - 1
-    scores, distance, queue = np.zeros(n), np.empty(n, np.int32), np.empty(n, np.int32)
-    for source in range(n):
-        distance[:] = -1
-        distance[source], queue[0] = 0, source
-        visited, reached, total = 0, 1, 0
-        while visited < reached:
-            node = queue[visited]
-            visited += 1
-            total += distance[node]
-            for slot in range(graph.starts[node], graph.starts[node + 1]):
-                neighbour = graph.neighbours[slot]
-                if distance[neighbour] < 0:
-                    distance[neighbour], queue[reached] = distance[node] + 1, neighbour
-                    reached += 1
-        if total:
-            scores[source] = (reached - 1) / total * (reached - 1) / (n - 1)
-    return scores
+    others, distances = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    for first in range(0, n, SEARCHES_AT_ONCE):
+        _search_from(graph, first, others, distances)
+    return others / np.maximum(distances, 1) * others / (n - 1)
+
+
+@njit(cache=True, nogil=True)
+def _search_from(graph: Adjacency, first: int, others: np.ndarray, distances: np.ndarray) -> None:
+    """Search breadth first from 64 nodes, a bit each. Add to each node how many reach it, and from how far in all."""
+    n = len(others)
+    seen, arrived, arriving = np.zeros(n, np.uint64), np.zeros(n, np.uint64), np.zeros(n, np.uint64)
+    frontier, following = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32)
+    size, distance = min(SEARCHES_AT_ONCE, n - first), 0
+    for index in range(size):
+        frontier[index] = first + index
+        seen[first + index] = arrived[first + index] = np.uint64(1) << np.uint64(index)
+    while size:
+        found, distance = 0, distance + 1
+        for node in frontier[:size]:
+            for neighbour in graph.neighbours[graph.starts[node] : graph.starts[node + 1]]:
+                new = arrived[node] & ~seen[neighbour]
+                following[found] = neighbour
+                found += (new != 0) & (arriving[neighbour] == 0)
+                arriving[neighbour] |= new
+        for node in following[:found]:
+            seen[node] |= arriving[node]
+            arrived[node], arriving[node] = arriving[node], 0
+            count = _count_bits(arrived[node])
+            others[node] += count
+            distances[node] += count * distance
+        frontier, following, size = following, frontier, found
+
+
+@njit(inline="always")
+def _count_bits(bits: np.uint64) -> int:
+    count = 0
+    while bits:
+        bits &= bits - np.uint64(1)
+        count += 1
+    return count
 
 
 def eigenvector(graph: Adjacency) -> np.ndarray:

@@ -70,8 +70,10 @@ def simulate_public_goods(
     )
     runs, rounds, seed = checks.whole("runs", runs), checks.whole("rounds", rounds), seed_from(rng)
     series = settings.series
-    needed = 8 * runs * (len(series) * rounds + 10) + 50 * settings.n * min(runs, count_workers(workers))
-    checks.fits_in_memory(f"{runs:,} runs of {rounds:,} rounds", needed, cure="ask for fewer runs or rounds")
+    needed = 8 * runs * (len(series) * rounds + 10)
+    needed += (50 * settings.n + 100 * settings.link_count) * min(runs, count_workers(workers))
+    what = f"{runs:,} runs of {rounds:,} rounds among {settings.n:,} agents"
+    checks.fits_in_memory(what, needed, cure="ask for fewer runs, rounds or agents")
     shares, events = np.empty((runs, len(series), rounds)), np.empty((runs, 3))
     shared = None if settings.source is not None and settings.source.varies else settings.arena(seed, 0)
 

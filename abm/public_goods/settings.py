@@ -12,6 +12,7 @@ from tipwatch.core.errors import InputError
 
 DEFAULT_SIZE, DEFAULT_DEVIATION, DEFAULT_RATE, DEFAULT_ENHANCEMENT = 300, 0.04, 0.2, 1.6
 MOST_AGENTS = 50_000_000
+MOST_CLOSENESS_WORK = 10**11  # nodes × links
 NO_GRAPH = Adjacency(np.zeros(1, np.int32), np.zeros(0, np.int32))
 
 
@@ -28,6 +29,10 @@ class Settings(NamedTuple):
     def series(self) -> list[str]:
         """The names of the shares that the kernel records, by row."""
         return ["cooperation"] if self.centrality is None else ["cooperation", "core", "periphery"]
+
+    @property
+    def link_count(self) -> int:
+        return 0 if self.source is None else self.source.link_count
 
     def arena(self, seed: int, run: int) -> tuple[Adjacency, np.ndarray]:
         """One run's graph, and its agents' membership of the core and the periphery if those are asked for."""
@@ -61,6 +66,8 @@ def settings_from(
         checks.choice("centrality", centrality, CENTRALITIES)
         if source is None:
             raise InputError("Nobody is central when all play all; give a network, or leave centrality out.")
+        if centrality == "closeness" and size * source.link_count > MOST_CLOSENESS_WORK:
+            raise InputError(f"Closeness on {source} would take too long; use the eigenvector centrality.")
     if learning_rate is None:
         learning_rate = DEFAULT_RATE if source is None else calibrated_rate(2 * source.link_count / size)
     starts_low = checks.choice("start", start, ("cooperation", "defection")) == "defection"

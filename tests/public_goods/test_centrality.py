@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tipwatch import abm
 from tipwatch.abm.networks import as_source
 from tipwatch.abm.public_goods import centrality
+from tipwatch.core.errors import InputError
 
 graphs = st.builds(
     lambda n, density, seed: nx.gnm_random_graph(n, max(1, int(n * density)), seed=seed),
@@ -64,3 +65,8 @@ def test_collected_halves_are_those_of_the_agents():
         ranked = sorted(model.agents, key=lambda agent: scores[agent.pos])
         assert model.periphery == pytest.approx(np.mean([agent.contributes for agent in ranked[:7]]))
         assert model.core == pytest.approx(np.mean([agent.contributes for agent in ranked[7:]]))
+
+
+def test_closeness_on_a_huge_network_is_refused():
+    with pytest.raises(InputError, match="use the eigenvector"):
+        abm.simulate_public_goods(abm.Goh(n=10**6), centrality="closeness")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import mesa
+import networkx as nx
 from mesa.space import NetworkGrid
 
 from tipwatch.core import checks
@@ -13,6 +14,20 @@ from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import Rng, child_seed, seed_from
 
 MESA_STREAM = 200
+
+
+class FixedGrid(NetworkGrid):
+    """One agent on each node of a frozen graph. The compiled rule would see neither a move nor a new link."""
+
+    def __init__(self, graph: nx.Graph, agents: Iterable[mesa.Agent]) -> None:
+        super().__init__(nx.freeze(graph))
+        for node, agent in zip(graph, agents, strict=True):
+            super().place_agent(agent, node)
+
+    def _refuse(self, *_: Any, **__: Any) -> None:
+        raise NotImplementedError("Every agent stays on its node; exchange two agents' attributes instead.")
+
+    place_agent = move_agent = remove_agent = _refuse
 
 
 class SeededModel(mesa.Model):
@@ -58,11 +73,11 @@ class SeededModel(mesa.Model):
         if ended != self._ended:
             self._ended, self.running = ended, not ended
 
-    def _place(self, graph: Any, agents: Iterable[mesa.Agent]) -> None:
-        """Put one agent on each node of a graph that nothing else uses."""
-        self.grid = NetworkGrid(graph)
-        for node, agent in zip(graph, agents, strict=True):
-            self.grid.place_agent(agent, node)
+    def _place(self, graph: nx.Graph, agents: Iterable[mesa.Agent], *, network: Any) -> None:
+        """Put one agent on each node of a graph that nothing else uses, with the attributes of the user's `network`."""
+        if isinstance(network, nx.Graph):
+            graph.add_nodes_from(network.nodes(data=True))
+        self.grid = FixedGrid(graph, agents)
 
     def _begin(self) -> None:
         """Collect the start as row 0."""

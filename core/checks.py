@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import sys
 from collections.abc import Collection
 from numbers import Real
 from pathlib import Path
@@ -12,7 +13,8 @@ from tipwatch.core.errors import InputError
 
 def number(name: str, value: Any, *, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    value = _scalar(value)
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
         raise InputError(f"{name} is {value!r}; give a finite number.")
     if not low <= float(value) <= high:
         allowed = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
@@ -22,6 +24,7 @@ def number(name: str, value: Any, *, low: float = -math.inf, high: float = math.
 
 def whole(name: str, value: Any, *, low: int = 1, high: float = 2**62) -> int:
     """A whole number from `low` to `high`. A float such as 1e6 counts as one."""
+    value = _scalar(value)
     if not number(name, value, low=low).is_integer():
         raise InputError(f"{name} is {value}; give a whole number.")
     if value > high:
@@ -43,6 +46,11 @@ def fits_in_memory(what: str, size: float, *, cure: str) -> None:
     free = _free_memory()
     if size > 0.8 * free:
         raise InputError(f"{what} would need {size / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB is free; {cure}.")
+
+
+def _scalar(value: Any) -> Any:
+    """Picking one value from an xarray result gives an array without dimensions."""
+    return value.item() if getattr(value, "shape", None) == () else value
 
 
 def _free_memory() -> float:

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import mesa
-import networkx as nx
 import numpy as np
 
 from tipwatch.abm.base import SeededModel
@@ -19,6 +18,7 @@ from tipwatch.abm.invasion.runner import opening
 from tipwatch.abm.invasion.snapshot import Snapshot
 from tipwatch.abm.invasion.tables import tabulate
 from tipwatch.abm.networks import GivenGraph, Network, SmallWorld, as_source
+from tipwatch.abm.replaying import pick_run
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.intervals import Estimate
@@ -95,11 +95,7 @@ class InvasionModel(SeededModel):
         engine.begin(self._population, self._graph, self._tables, start, batch, 0)
         self._play(0)
 
-        graph = self._source.graph(0, 0)
-        if isinstance(network, nx.Graph):
-            graph.add_nodes_from(network.nodes(data=True))
-        self._place(graph, [Player(self, index) for index in range(source.n)])
-        nx.freeze(graph)  # The compiled rule would not see a link added here.
+        self._place(self._source.graph(0, 0), [Player(self, index) for index in range(source.n)], network=network)
         reporters = {**{name: name for name in FEATURES}, **(model_reporters or {})}
         self.datacollector = mesa.DataCollector(reporters, dict(agent_reporters or {}))
         self._begin()
@@ -107,11 +103,13 @@ class InvasionModel(SeededModel):
     @classmethod
     def replay(cls, runs: "xr.Dataset", *, run: int, **changes: Any) -> Self:
         """The model that plays run number `run` of an ensemble, step for step. `changes` go to the constructor."""
-        origin = Origin.of(runs)
-        if run not in runs["run"].values:
-            raise InputError(f"There is no run {run} among these; choose one of runs['run'].")
-        arguments = origin.dynamics.arguments() | origin.start | changes
-        return cls(origin.source, **arguments, rng=origin.seed, replicate=run)
+        origin, chosen = Origin.of(runs), pick_run(runs, run)
+        if "counts" in chosen and set(chosen["counts"].dims) == {"run", "step", "feature"}:
+            risk.replay_windows(chosen, origin, workers=1)
+        start = {} if changes.keys() & origin.start.keys() else origin.start
+        return cls(
+            network=origin.source, **origin.dynamics.arguments() | start | changes, rng=origin.seed, replicate=run
+        )
 
     @property
     def defects(self) -> np.ndarray:

@@ -12,8 +12,10 @@ from tipwatch.abm.invasion.dynamics import DEFAULT_GAME, Dynamics, Fitness
 from tipwatch.abm.invasion.engine import CONTINUATION_STREAM, Openings
 from tipwatch.abm.invasion.ensemble import Origin
 from tipwatch.abm.invasion.game import Game, Schedule
+from tipwatch.abm.invasion.population import FEATURES
 from tipwatch.abm.invasion.runner import openings_from_states, play, positions_of, step_limit
 from tipwatch.abm.networks import Network, Source, one_graph
+from tipwatch.abm.replaying import NO_REPLAY
 from tipwatch.core import checks, intervals
 from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import Rng, seed_from
@@ -26,7 +28,7 @@ def window_states(runs: xr.Dataset, *, workers: int | None = None) -> xr.Dataset
     the latter as positions along `node`; `links` also has the dimension `run` when each run has its own graph.
     """
     origin = Origin.of(runs)
-    defects, _ = _replay(runs, origin, workers)
+    defects, _ = replay_windows(runs, origin, workers)
     source, numbers = origin.source, runs["run"].values
     checks.fits_in_memory(
         "The runs' graphs", 50 * source.link_count * len(numbers) * source.varies, cure="take fewer runs"
@@ -50,7 +52,7 @@ def continue_runs(
     predictor could know at the window's end.
     """
     origin = Origin.of(runs)
-    defects, step = _replay(runs, origin, workers)
+    defects, step = replay_windows(runs, origin, workers)
     collapsed, finished = play_on(
         origin.source,
         origin.dynamics,
@@ -151,7 +153,8 @@ def play_on(
     return defectors == source.n, (defectors == source.n) | (defectors == 0)
 
 
-def _replay(runs: xr.Dataset, origin: Origin, workers: int | None) -> tuple[np.ndarray, int]:
+def replay_windows(runs: xr.Dataset, origin: Origin, workers: int | None) -> tuple[np.ndarray, int]:
+    """Who defects at the window's last step, and that step. Runs whose counts come out otherwise are refused."""
     if "counts" not in runs or set(runs["counts"].dims) != {"run", "step", "feature"} or not runs["counts"].size:
         raise InputError("The runs need counts by run, step and feature; select with lists, as in runs.isel(run=[0]).")
     numbers, step = runs["run"].values, int(runs["step"][-1])
@@ -171,8 +174,7 @@ def _replay(runs: xr.Dataset, origin: Origin, workers: int | None) -> tuple[np.n
         progress=False,
         description="Replaying runs",
     )
-    if not np.array_equal(results.counts[:, 1], runs["counts"].isel(step=-1).transpose("run", "feature")):
-        raise InputError(
-            "These runs do not replay from their seed; use one ensemble's runs, unaltered and not renumbered."
-        )
+    replayed = results.counts[:, 1, pd.Index(FEATURES).get_indexer(runs["feature"].values)]
+    if not np.array_equal(replayed, runs["counts"].isel(step=-1).transpose("run", "feature")):
+        raise InputError(NO_REPLAY)
     return results.defects, step

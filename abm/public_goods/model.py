@@ -10,8 +10,9 @@ from tipwatch.abm.base import SeededModel
 from tipwatch.abm.networks import Network, network_of
 from tipwatch.abm.public_goods.agents import PublicGoodsAgent
 from tipwatch.abm.public_goods.kernel import NOT_YET, TIPPED_DOWN, TIPPED_UP, TURNED, new_population, play
-from tipwatch.abm.public_goods.settings import DEFAULT_DEVIATION, DEFAULT_ENHANCEMENT, checked, settings_from
+from tipwatch.abm.public_goods.settings import DEFAULT_DEVIATION, DEFAULT_ENHANCEMENT, Settings, checked, settings_from
 from tipwatch.abm.public_goods.summary import check_games
+from tipwatch.abm.replaying import NO_REPLAY, pick_run
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import Rng
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 NEVER_HALT = np.zeros(1, np.bool_)
+ROUNDS_COMPARED = 100
 
 
 def _parameter(name: str, doc: str) -> Any:
@@ -28,6 +30,18 @@ def _parameter(name: str, doc: str) -> Any:
         model._update_running()
 
     return property(lambda model: getattr(model._rule, name), change, doc=doc)
+
+
+def _check_replays(game: "xr.Dataset", settings: Settings, seed: int) -> None:
+    """Compare the first rounds, which tell one run from another."""
+    if "cooperation" not in game or "round" not in game.dims:
+        return
+    stored = game["cooperation"].isel(round=game["round"].values < ROUNDS_COMPARED).transpose("run", "round")
+    run, shares = int(game["run"][0]), np.empty((1, ROUNDS_COMPARED))
+    population = new_population(settings.n, settings.rule)
+    play(population, settings.rule, *settings.arena(seed, run), seed, run, 0, shares, NEVER_HALT)
+    if (stored.values != shares[:, stored["round"].values]).any():
+        raise InputError(NO_REPLAY)
 
 
 class PublicGoodsModel(SeededModel):
@@ -75,7 +89,8 @@ class PublicGoodsModel(SeededModel):
             centrality="eigenvector" if centrality is None and network is not None else centrality,
             rank_isolated=rank_isolated,
         )
-        checks.fits_in_memory(f"{settings.n:,} Mesa agents", 2000 * settings.n, cure="use simulate_public_goods")
+        needed = 1000 * (settings.n + settings.link_count)
+        checks.fits_in_memory(f"{settings.n:,} Mesa agents", needed, cure="use simulate_public_goods")
         self._rule = settings.rule
         self._graph, self.halves = settings.arena(self.entropy, self.replicate)
         self._learners = np.diff(self._graph.starts) > 0 if settings.source else np.ones(settings.n, bool)
@@ -83,7 +98,7 @@ class PublicGoodsModel(SeededModel):
         self.population = new_population(settings.n, self._rule)
         agents = [PublicGoodsAgent(self, index) for index in range(settings.n)]
         if settings.source is not None:
-            self._place(settings.source.graph(self.entropy, self.replicate), agents)
+            self._place(settings.source.graph(self.entropy, self.replicate), agents, network=network)
 
         columns = [*settings.series, "tipping", "tipping_down", "tipping_up"]
         self.datacollector = mesa.DataCollector({name: name for name in columns}, agent_reporters)
@@ -95,12 +110,13 @@ class PublicGoodsModel(SeededModel):
     def replay(cls, games: "xr.Dataset", *, run: int = 0, **options: Any) -> Self:
         """The model at round 0 of the run of `games` that is labelled `run`. `options` go to the constructor."""
         check_games(games)
-        if run not in games["run"].values:
-            raise InputError(f"There is no run {run!r} among these games; give one of the values of games['run'].")
-        names = ("n", "deviation", "learning_rate", "enhancement", "revival", "start", "centrality", "rank_isolated")
-        recorded = {name: games.attrs[name] for name in names if name in games.attrs}
-        network = network_of(games) if "network" in games.attrs else None
-        return cls(network, rng=games.attrs["seed"], replicate=run, **(recorded | options))
+        chosen, seed = pick_run(games, run), games.attrs["seed"]
+        names = ("n", "deviation", "learning_rate", "enhancement", "revival", "start")
+        recorded = {name: games.attrs[name] for name in names}
+        recorded["network"] = network_of(games) if "network" in games.attrs else None
+        _check_replays(chosen, settings_from(**recorded, centrality=None, rank_isolated=True), seed)
+        recorded |= {name: games.attrs[name] for name in ("centrality", "rank_isolated") if name in games.attrs}
+        return cls(**recorded | options, rng=seed, replicate=run)
 
     @property
     def n(self) -> int:

@@ -86,8 +86,6 @@ def test_a_refused_setting_leaves_the_model_as_it_was():
         model.selection = 2
     with pytest.raises(InputError, match="strategy"):
         model.agent_at(0).strategy = "defect"
-    with pytest.raises(nx.NetworkXError):
-        model.grid.G.add_edge(0, 50)
     assert history(model, 200).equals(history(abm.InvasionModel(rng=1), 200))
 
 
@@ -176,3 +174,25 @@ def test_a_snapshot_keeps_its_moment_and_its_place_in_a_schedule():
     exact = abm.exact_invasion(snapshot.network, selection=0.9, defectors=defectors)
     assert finished.all()
     assert collapsed.mean() == pytest.approx(exact.collapse_probability, abs=0.015)
+
+
+def test_replay_refuses_renumbered_runs_and_takes_any_selection_of_true_ones():
+    runs = abm.simulate_invasions(abm.SmallWorld(), runs=9, window=200, rng=1)
+    with pytest.raises(InputError, match="do not replay"):
+        abm.InvasionModel.replay(runs.isel(run=[4, 7]).assign_coords(run=[0, 1]), run=0)
+    for part in (runs.sel(run=7), runs.sel(feature=["D"]), runs.isel(step=5), runs.drop_vars("counts")):
+        model = abm.InvasionModel.replay(part, run=runs["run"][7])
+        np.testing.assert_array_equal(history(model, 199), runs["counts"][7])
+    assert abm.InvasionModel.replay(runs, run=7, defectors=[3]).D == 1
+
+
+@pytest.mark.parametrize("kind", [abm.InvasionModel, abm.PublicGoodsModel])
+def test_changes_of_place_that_the_rule_would_not_see_are_refused(kind):
+    graph = nx.path_graph(10)
+    graph.nodes[0]["wealth"] = 3
+    model = kind(graph, rng=1)
+    with pytest.raises(NotImplementedError, match="stays on its node"):
+        model.grid.move_agent(model.agents[0], 5)
+    with pytest.raises(nx.NetworkXError):
+        model.grid.G.add_edge(0, 5)
+    assert (model.agents[0].pos, model.grid.G.nodes[0]["wealth"]) == (0, 3)

@@ -31,6 +31,13 @@ def test_model_replays_a_run_through_both_tippings(options):
     assert table["tipping"].first_valid_index() == games["tipping"][2]
 
 
+def test_replay_refuses_renumbered_games():
+    games = abm.simulate_public_goods(n=50, **FAST, runs=3, rounds=40, rng=1)
+    assert abm.PublicGoodsModel.replay(games.sel(run=2), run=2).cooperation == games["cooperation"][2, 0]
+    with pytest.raises(InputError, match="do not replay"):
+        abm.PublicGoodsModel.replay(games.isel(run=[2]).assign_coords(run=[0]), run=0)
+
+
 def test_agents_are_views_of_the_round_just_played():
     model = abm.PublicGoodsModel(nx.florentine_families_graph(), **FAST, enhancement=2, rng=1)
     played(model, 5)

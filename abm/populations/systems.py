@@ -69,11 +69,12 @@ def custom(rates: Any = None, interactions: Any = None, names: Sequence[str] | N
         names = [f"x{i + 1}" for i in range(species)] if labels is None else list(labels)
     if isinstance(names, str) or not len(names) == len(set(map(str, names))) == species:
         raise InputError(f"names is {names!r}; give {species} different names, one for each rate.")
-    order = list(names if labels is None else labels)
+    # Names that are the labels in another order must not rename the species.
+    order = list(names if labels is None or set(names) == set(labels) else labels)
     if hasattr(interactions, "columns"):
         if set(interactions.index) != set(order):
             raise InputError("The rows and columns of interactions carry different labels; label both by species.")
-        interactions = interactions.loc[order]
+        interactions = interactions.loc[order, order]
     matrix = _numbers("interactions", interactions)
     if matrix.shape != (species, species):
         raise InputError(f"interactions has shape {matrix.shape}; {species} rates need a {species} × {species} matrix.")

@@ -111,6 +111,12 @@ def test_labelled_inputs_are_matched_by_name():
     labelled = simulate(rates={"lynx": -0.5, "hare": 1}, interactions=matrix, duration=5)
     plain = simulate(rates=[1, -0.5], interactions=[[-0.1, -1], [0.5, 0]], names=["hare", "lynx"], duration=5)
     pd.testing.assert_frame_equal(labelled, plain)
+    pd.testing.assert_frame_equal(
+        simulate(
+            rates={"lynx": -0.5, "hare": 1}, interactions=[[-0.1, -1], [0.5, 0]], names=["hare", "lynx"], duration=5
+        ),
+        plain,
+    )
 
 
 def test_drifting_towards_the_hopf_point_raises_the_variance():

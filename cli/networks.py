@@ -23,6 +23,11 @@ def open_network(path: Path, *, largest_component: bool = False, undirected: boo
     return graph
 
 
+def names_file(text: str, folder: Path = Path()) -> bool:
+    """Whether this is the name of a file rather than of a recipe."""
+    return bool(Path(text).suffix) or (folder / text).is_file()
+
+
 def make_recipe(kind: Any, fields: dict[str, Any]) -> Any:
     """The recipe of this name, such as small_world or small-world."""
     recipes = abm.networks.RECIPES

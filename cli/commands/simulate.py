@@ -10,6 +10,9 @@ from tipwatch.cli.options import Json, Overwrite, Workers, print_json
 from tipwatch.core.errors import InputError
 
 RECIPE_HELP = "A network file, or small-world (an invasion's default), random, barabasi-albert, goh or lattice."
+CONNECTED_HELP = "Public goods: join the pieces of a random or Goh network (default), or keep them."
+REVIVAL_HELP = "Public goods: whether lost cooperation revives (default)."
+ISOLATED_HELP = "Public goods: whether nodes without links count in the halves (default)."
 
 
 def simulate(
@@ -19,6 +22,7 @@ def simulate(
     mean_degree: Annotated[float | None, typer.Option(help="A recipe's mean degree. [default: 4]")] = None,
     rewiring: Annotated[float | None, typer.Option(help="A small world's rewiring. [default: 0.2]")] = None,
     gamma: Annotated[float | None, typer.Option(help="A Goh network's weight exponent. [default: 1]")] = None,
+    connected: Annotated[bool | None, typer.Option(help=CONNECTED_HELP, show_default=False)] = None,
     largest_component: networks.LargestComponent = False,
     undirected: networks.Undirected = False,
     game: Annotated[str | None, typer.Option(metavar="R,S,T,P", help="Payoffs. [default: 1,-0.6,1.6,0]")] = None,
@@ -32,12 +36,14 @@ def simulate(
     window: Annotated[int | None, typer.Option(help="Rows of counts kept a run. [default: 100]")] = None,
     record_every: Annotated[int | None, typer.Option(help="Steps between those rows. [default: 1]")] = None,
     max_steps: Annotated[int | None, typer.Option(help="Steps after which a run is left unfinished.")] = None,
-    deviation: Annotated[float | None, typer.Option(help="Public goods: first chance of free riding.")] = None,
+    deviation: Annotated[float | None, typer.Option(help="Public goods: free riding at first. [default: 0.04]")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Public goods: how fast agents adapt.")] = None,
-    enhancement: Annotated[float | None, typer.Option(help="Public goods: what multiplies the pool.")] = None,
+    enhancement: Annotated[float | None, typer.Option(help="Public goods: the pool's factor. [default: 1.6]")] = None,
+    revival: Annotated[bool | None, typer.Option(help=REVIVAL_HELP, show_default=False)] = None,
     start: Annotated[str | None, typer.Option(help="Public goods: from cooperation (default) or defection.")] = None,
     centrality: Annotated[str | None, typer.Option(help="Public goods: closeness or eigenvector halves.")] = None,
-    rounds: Annotated[int | None, typer.Option(help="Public goods: rounds a run.")] = None,
+    rank_isolated: Annotated[bool | None, typer.Option(help=ISOLATED_HELP, show_default=False)] = None,
+    rounds: Annotated[int | None, typer.Option(help="Public goods: rounds a run. [default: 8000]")] = None,
     runs: Annotated[int | None, typer.Option(help="[default: 1000 invasions or 100 games]")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same runs. [default: a fresh one]")] = None,
     workers: Workers = None,
@@ -58,16 +64,21 @@ def simulate(
         defector_fraction=defector_fraction, defectors=defector, window=window, record_every=record_every
     )
     settings |= _given(deviation=deviation, learning_rate=learning_rate, enhancement=enhancement)
-    settings |= _given(rounds=rounds, runs=runs)
+    settings |= _given(revival=revival, rank_isolated=rank_isolated, rounds=rounds, runs=runs)
     for name in settings.keys() - inspect.signature(function).parameters.keys():
         raise InputError(f"The {model} model has no {name.replace('_', ' ')}; leave that option out.")
 
-    fields = _given(n=n, mean_degree=mean_degree, rewiring=rewiring, gamma=gamma)
+    fields = _given(n=n, mean_degree=mean_degree, rewiring=rewiring, gamma=gamma, connected=connected)
+    is_file = network is not None and networks.names_file(network)
+    if (largest_component or undirected) and not is_file:
+        raise InputError("--largest-component and --undirected are for a network file; leave them out, or give one.")
     if network is None and function.__name__ == "simulate_public_goods" and fields.keys() <= {"n"}:
         settings |= fields
-    elif network is not None and (Path(network).is_file() or Path(network).suffix):
+    elif network is not None and is_file:
         if fields:
-            raise InputError(f"A network file sets its own {next(iter(fields))}; leave that option out.")
+            raise InputError(
+                f"--{next(iter(fields)).replace('_', '-')} is for a recipe; leave it out with a network file."
+            )
         graph = networks.open_network(Path(network), largest_component=largest_component, undirected=undirected)
         settings["network"] = abm.networks.as_source(graph, connected=False)
     else:

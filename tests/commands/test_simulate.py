@@ -25,6 +25,15 @@ def test_simulate_public_goods(tipwatch):
     assert "Tipping round" in done.out
 
 
+def test_simulate_public_goods_on_pieces_and_without_revival(tipwatch):
+    options = "--network goh --n 60 --gamma 2 --no-connected --no-revival --centrality closeness --no-rank-isolated"
+    tipwatch("simulate", "public-goods", *options.split(), "--runs", 3, "--seed", 1)
+    expected = abm.simulate_public_goods(
+        abm.Goh(60, gamma=2, connected=False), revival=False, centrality="closeness", rank_isolated=False, runs=3, rng=1
+    )
+    xr.testing.assert_equal(files.load("runs.nc"), expected)
+
+
 def test_network_file_with_named_defectors(tipwatch):
     Path("ties.csv").write_text("source,target,weight\nann,bob,2\nbob,cy,1\ncy,ann,1\ndee,eve,1\n")
     refused = tipwatch("simulate", "--network", "ties.csv", "--defector", "bob")
@@ -59,6 +68,8 @@ def test_results_are_not_replaced_unasked(tipwatch):
         ("simulate --game 1,nan,2,0", "payoff S"),
         ("simulate --game 1,2", "four payoffs"),
         ("simulate --rounds 10", "no rounds"),
+        ("simulate --no-revival", "no revival"),
+        ("simulate --network random --largest-component", "for a network file"),
         ("simulate --gamma 1", "gamma"),
         ("simulate --network missing.gml", "missing.gml"),
         ("simulate --network smallworld", "small_world"),

@@ -251,7 +251,7 @@ seed = 3
 runs = 40
 game = { b = 3, c = 1 }
 [grid]
-network = [{ kind = "small-world", n = 12 }, { file = "ring.gml" }]
+network = [{ kind = "small-world", n = 12, Mean-Degree = 4 }, "ring.gml"]
 game.P = [0, 0.5]
 """
 
@@ -274,10 +274,14 @@ def test_study_file(tipwatch):
         ("runs", "run", "Did you mean 'runs'"),
         ("seed", "sead", "sead"),
         ("n = 12", "size = 12", "size"),
+        ('"ring.gml"', '{ file = "ring.gml", undirected = "no" }', "true or false"),
         ("runs = 40", "runs = [40, 50]", "move it under [grid]"),
         ("runs = 40", "runs = forty", "line 3"),
         ("[grid]", "[gird]", "no [grid]"),
         ("b = 3", "q = 3", "payoff"),
+        ("runs = 40", "runs = 40\nRuns = 50", "runs is given twice"),
+        ("game.P", '"game.p" = [1]\ngame.P', "game.P is given twice"),
+        ("seed", "function", "no setting of a study"),
     ],
 )
 def test_study_file_mistakes(tipwatch, old, new, message):

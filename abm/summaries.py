@@ -4,7 +4,8 @@ from typing import Any
 
 import xarray as xr
 
-from tipwatch.abm.invasion.ensemble import summarize_invasions
+from tipwatch.abm.invasion.summary import summarize_invasions
+from tipwatch.abm.public_goods.summary import summarize_games
 from tipwatch.core.errors import InputError
 
 
@@ -18,7 +19,5 @@ def summarize(runs: xr.Dataset) -> dict[str, Any]:
     if isinstance(runs, xr.Dataset) and "collapsed" in runs:
         return summarize_invasions(runs)
     if isinstance(runs, xr.Dataset) and "tipping" in runs:
-        from tipwatch.abm.public_goods import summarize_games
-
         return summarize_games(runs)
     raise InputError("This is no ensemble; give a Dataset from abm.simulate_invasions or abm.simulate_public_goods.")

@@ -14,7 +14,7 @@ from tipwatch.abm.invasion.game import Game, Schedule
 from tipwatch.abm.invasion.population import FEATURES
 from tipwatch.abm.invasion.runner import opening, play, step_limit
 from tipwatch.abm.networks import Network, Source, as_source, network_of
-from tipwatch.core import checks, intervals
+from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import Rng, seed_from
 
@@ -133,21 +133,3 @@ class Origin:
 
     def opening(self) -> Openings:
         return opening(self.source, **self.start)
-
-
-def summarize_invasions(runs: xr.Dataset) -> dict[str, float]:
-    """The collapse probability and the mean steps to collapse and to recovery, with 95% intervals.
-
-    Unfinished runs stay out of every estimate, and the probability's interval allows them to end either way.
-    """
-    collapsed, recovered, steps = (runs[name].values.ravel() for name in ("collapsed", "recovered", "steps"))
-    collapsed, recovered = collapsed == 1, recovered == 1  # `Dataset.where` turns them into numbers
-    finished, total = int((collapsed | recovered).sum()), int((steps >= 0).sum())
-    probability = intervals.proportion(int(collapsed.sum()), finished, unknown=total - finished)
-    return {
-        "runs": total,
-        "unfinished": total - finished,
-        **probability.columns("collapse_probability"),
-        **intervals.mean(steps[collapsed]).columns("collapse_time"),
-        **intervals.mean(steps[recovered]).columns("recovery_time"),
-    }

@@ -1,0 +1,23 @@
+"""An ensemble of invasions as one row of a table."""
+
+import xarray as xr
+
+from tipwatch.core import intervals
+
+
+def summarize_invasions(runs: xr.Dataset) -> dict[str, float]:
+    """The collapse probability and the mean steps to collapse and to recovery, with 95% intervals.
+
+    Unfinished runs stay out of every estimate, and the probability's interval allows them to end either way.
+    """
+    collapsed, recovered, steps = (runs[name].values.ravel() for name in ("collapsed", "recovered", "steps"))
+    collapsed, recovered = collapsed == 1, recovered == 1  # `Dataset.where` turns them into numbers
+    finished, total = int((collapsed | recovered).sum()), int((steps >= 0).sum())
+    probability = intervals.proportion(int(collapsed.sum()), finished, unknown=total - finished)
+    return {
+        "runs": total,
+        "unfinished": total - finished,
+        **probability.columns("collapse_probability"),
+        **intervals.mean(steps[collapsed]).columns("collapse_time"),
+        **intervals.mean(steps[recovered]).columns("recovery_time"),
+    }

@@ -1,0 +1,9 @@
+from .divergence import Divergence as Divergence
+from .divergence import series_lyapunov_exponent as series_lyapunov_exponent
+from .lyapunov import lyapunov_exponents as lyapunov_exponents
+from .simulate import ideal_predictions as ideal_predictions
+from .simulate import simulate_populations as simulate_populations
+from .systems import SYSTEMS as SYSTEMS
+from .tables import as_table as as_table
+from .tables import following_times as following_times
+from .tables import steps_from as steps_from

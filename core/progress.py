@@ -1,8 +1,13 @@
 """The progress bar."""
 
+import functools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 QUIET_SECONDS = 1.0
 
@@ -16,11 +21,10 @@ def progress_bar(description: str, total: float, *, show: bool = True) -> Iterat
         nonlocal done, bar
         done += amount
         if bar is None and show and time.monotonic() - began > QUIET_SECONDS:
-            from rich.console import Console
             from rich.markup import escape
             from rich.progress import Progress
 
-            console = Console(stderr=True)
+            console = _console()
             hidden = not (console.is_terminal or console.is_jupyter)
             bar = Progress(console=console, transient=True, redirect_stdout=False, disable=hidden)
             bar.add_task(escape(description), total=total)
@@ -33,3 +37,11 @@ def progress_bar(description: str, total: float, *, show: bool = True) -> Iterat
     finally:
         if bar is not None and not bar.disable:
             bar.stop()
+
+
+@functools.cache
+def _console() -> "Console":
+    """One for all bars, so that a cell's bar goes below its sweep's and not over it."""
+    from rich.console import Console
+
+    return Console(stderr=True)

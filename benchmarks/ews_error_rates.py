@@ -67,6 +67,21 @@ def fold(rng: np.random.Generator, length: int = LENGTH, after: int = 0) -> np.n
     return sizes
 
 
+def hopf(rng: np.random.Generator, after: int = 0) -> np.ndarray:
+    """The normal form, with a period of 8 to 30 points. Its growth rate rises from -0.3 to zero at point 500."""
+    state, turn, states = 0j, np.exp(2j * np.pi / rng.uniform(8, 30)), np.empty(LENGTH + after)
+    for step, shock in enumerate(0.01 * rng.standard_normal((len(states), 2)) @ [1, 1j]):
+        state = state * turn * np.exp(0.3 * (step / LENGTH - 1) - abs(state) ** 2) + shock
+        states[step] = state.real
+    return states
+
+
+def forced_cycle(rng: np.random.Generator) -> np.ndarray:
+    """A cycle that sets in over some 20 points, and that nothing foretells."""
+    since = np.arange(LENGTH) - rng.uniform(250, 400)
+    return autoregression(rng) + 10 * np.clip(since / 20, 0, 1) * np.sin(2 * np.pi * since / rng.uniform(4, 20))
+
+
 def coupled(rng: np.random.Generator, graph: nx.Graph, slowing: bool) -> pd.DataFrame:
     """Nodes that diffuse to their neighbours and return to zero at a steady or a falling rate."""
     laplacian, state, states = nx.laplacian_matrix(graph).toarray(), np.zeros(len(graph)), []
@@ -118,6 +133,7 @@ def awkward() -> None:
     rows.append(rates("AR(1) at 0.9, Fourier surrogates", partial(autoregression, memory=0.9), 200, null="fourier"))
     rows.append(rates("AR(1) at 0.9, differenced", partial(autoregression, memory=0.9), 200, detrend="difference"))
     rows.append(rates("a forced shift, transition found", forced_shift, 200, transition="auto"))
+    rows.append(rates("a forced cycle, transition found", forced_cycle, 200, transition="auto"))
     print_table("False alarms on awkward series", rows)
 
 
@@ -158,6 +174,10 @@ def shifts() -> None:
         "fold, stopped before its collapse": lambda rng: fold(rng)[:475],
         "a forced shift": forced_shift,
         "fold with its collapse": partial(fold, after=150),
+        "noise that grows tenfold": lambda rng: autoregression(rng) * np.geomspace(1, 10, LENGTH),
+        "Hopf, stopped before its cycle": lambda rng: hopf(rng)[:475],
+        "a forced cycle": forced_cycle,
+        "Hopf with its cycle": partial(hopf, after=150),
     }
     rows = []
     for name, make in makers.items():

@@ -15,7 +15,7 @@ from tipwatch.ews.result import Analysis
 from tipwatch.ews.significance import FEWEST_SURROGATES, p_values
 from tipwatch.ews.surrogates import NULLS, Surrogates, shared_stretches, why_no_noise
 from tipwatch.ews.timeline import Timeline, as_series, lay_out
-from tipwatch.ews.transitions import find_transition, last_before_shift
+from tipwatch.ews.transitions import find_transition, last_before_change
 from tipwatch.ews.trends import FEWEST_VALUES
 
 EXPECTED = {RISES: "rise", FALLS: "fall", EITHER: "either"}
@@ -23,10 +23,10 @@ TREATED_ALIKE = (
     "Filling gaps and resampling can make a trend by themselves. The surrogates were treated alike, so the p-values "
     "allow for that; the taus do not."
 )
-NONE_FOUND = "No abrupt shift was found, so the whole series was analysed."
+NONE_FOUND = "No abrupt shift or onset of a cycle was found, so the whole series was analysed."
 FOUND = (
-    "The series shifts abruptly or freezes after {}, so only the part up to there was analysed. This transition was "
-    "found from the data; check it on the plot, and give your own if you know it."
+    "The series shifts abruptly, freezes or begins to cycle after {}, so only the part up to there was analysed. This "
+    "transition was found from the data; check it on the plot, and give your own if you know it."
 )
 
 
@@ -79,11 +79,19 @@ def analyze(
     length = len(timeline.index)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, choose(indicators))
     result = examine(series, timeline, recipe, test)
-    if automatic:
-        result.notes.insert(0, NONE_FOUND if transition is None else FOUND.format(transition))
-    elif result.warning and (shift := last_before_shift(result.series.to_numpy())) is not None:
-        return replace(result, shift=timeline.index[shift])
+    if not automatic:
+        return marking_shift(result)
+    result.notes.insert(0, NONE_FOUND if transition is None else FOUND.format(transition))
     return result
+
+
+def marking_shift(result: Analysis) -> Analysis:
+    """The result, with any transition inside the analysed stretch that would pass for a warning of one."""
+    if not result.warning:
+        return result
+    level = result.series if result.series.ndim == 1 else result.series.mean(axis=1)
+    last = last_before_change(level.to_numpy())
+    return result if last is None else replace(result, shift=level.index[last])
 
 
 @dataclass(frozen=True)

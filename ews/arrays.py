@@ -8,7 +8,6 @@ import pandas as pd
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.core.threads import in_chunks
 from tipwatch.ews.catalogue import DEFAULT_INDICATORS, Choice, choose
 from tipwatch.ews.recipe import BATCH_VALUES, Recipe
 from tipwatch.ews.smoothing import Detrender
@@ -142,6 +141,8 @@ def in_batches(
     if shape[0] <= batch:
         work(slice(0, shape[0]))
         return
+    from tipwatch.core.threads import in_chunks  # a single series need not wait for this import
+
     # Fixed batches keep even the rounding the same for any number of workers.
     in_chunks(
         lambda start, _stop, _halt: work(slice(start * batch, min((start + 1) * batch, shape[0]))),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tipwatch.core import seeds
@@ -38,7 +39,10 @@ def sensitivity(
                 refusal = refusal or error
             else:
                 options["transition"] = result.transition
-                tables.append(result.summary().reset_index().assign(**sizes, combined_p=result.combined_p))
+                table = result.summary().reset_index().assign(**sizes, combined_p=result.combined_p)
+                if result.shift is not None:
+                    table = table.assign(p_value=np.nan, combined_p=np.nan, reason=result.verdict)
+                tables.append(table)
             advance(1)
     if not tables:
         raise refusal or InputError("The grid is empty; give at least one window and one bandwidth.")

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numba import njit
+from scipy.linalg import solve_toeplitz
 
 from tipwatch.core import seeds
 from tipwatch.core.streams import next_below, open_stream
@@ -56,8 +57,6 @@ class Autoregression:
 
 
 def _yule_walker(row: np.ndarray) -> np.ndarray:
-    from statsmodels.tsa.stattools import levinson_durbin
-
     seen = int(np.count_nonzero(~np.isnan(row)))
     variance = np.nanmean(row**2)
     # Covariances come from squared differences, which gaps disturb far less than they disturb products.
@@ -69,14 +68,15 @@ def _yule_walker(row: np.ndarray) -> np.ndarray:
         covariances.append(variance - np.nanmean((row[lag:] - row[:-lag]) ** 2) / 2)
     if variance == 0 or len(covariances) == 1:
         return np.zeros(0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        fit = levinson_durbin(np.array(covariances), nlags=len(covariances) - 1, isacov=True)
-    partial, by_order = fit[2][1:], fit[4]
-    stable = partial[np.logical_and.accumulate(np.abs(partial) < 1)]
-    if not len(stable):
-        return np.array([np.sign(partial[0]) * (1 - 1 / seen)])
-    order = 1 + int(np.argmin(np.cumsum(seen * np.log1p(-(stable**2)) + np.log(seen))))
-    return by_order[1 : order + 1, order]
+    fits = []
+    for order in range(1, len(covariances)):
+        fit = solve_toeplitz(covariances[:order], covariances[1 : order + 1])
+        if abs(fit[-1]) >= 1:  # the partial autocorrelation: from this order on, the model is not stationary
+            break
+        fits.append(fit)
+    if not fits:
+        return np.array([np.sign(covariances[1]) * (1 - 1 / seen)])
+    return fits[np.argmin(np.cumsum([seen * np.log1p(-(fit[-1] ** 2)) + np.log(seen) for fit in fits]))]
 
 
 @njit(cache=True, nogil=True)

@@ -26,7 +26,7 @@ class Analysis:
         reasons: For each indicator whose tau or p-value is NaN, why.
         notes: What was done about gaps, times and the transition.
         transition: The last time that was allowed in, or None.
-        shift: If the analysed stretch gives a warning but itself holds an abrupt shift, the last time before it.
+        shift: If the analysed stretch gives a warning but itself shifts or begins to cycle, the time before it.
         settings: The methods and sizes in points, and the seed.
     """
 
@@ -60,7 +60,7 @@ class Analysis:
         """The conclusion in plain words."""
         if self.shift is not None:
             return (
-                f"No verdict: the series has already shifted, abruptly, after {self.shift}, and a shift raises the "
+                f"No verdict: the series has already shifted or begun to cycle after {self.shift}, which raises the "
                 'indicators by itself. To test for a warning before it, give that time or "auto" as the transition.'
             )
         if self.warning is None:
@@ -108,6 +108,7 @@ class Analysis:
             "start": self.series.index[0],
             "end": self.series.index[-1],
             "transition": self.transition,
+            "shift": self.shift,
             "settings": self.settings,
         }
 

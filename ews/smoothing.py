@@ -1,11 +1,11 @@
 """The detrenders, on evenly spaced series that lie along an array's last axis."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Self
 
 import numpy as np
-from scipy import fft
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
@@ -16,6 +16,8 @@ SPELLINGS = {"savitzky_golay": "savgol", "savitzky-golay": "savgol", "difference
 # The Gaussian kernel's quartiles lie a quarter of the bandwidth from its centre, as in R's ksmooth.
 SIGMA_PER_BANDWIDTH = 0.25 / 0.675
 EPSILON = np.finfo(float).eps
+# Fourier transforms are quick at these lengths. scipy.fft knows them too, but takes long to import.
+FAST_LENGTHS = sorted(2**a * 3**b * 5**c for a in range(33) for b in range(21) for c in range(14))
 
 
 def canonical(method: str | None) -> str:
@@ -126,8 +128,9 @@ def _gaussian_kernel(bandwidth: float) -> np.ndarray:
 
 def _convolve(rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     """The convolution wherever the kernel lies wholly on the row."""
-    size = fft.next_fast_len(rows.shape[1], real=True)
-    return fft.irfft(fft.rfft(rows, size) * fft.rfft(kernel, size), size)[:, len(kernel) - 1 : rows.shape[1]]
+    size = FAST_LENGTHS[bisect_left(FAST_LENGTHS, rows.shape[1])]
+    spectrum = np.fft.rfft(rows, size) * np.fft.rfft(kernel, size)
+    return np.fft.irfft(spectrum, size)[:, len(kernel) - 1 : rows.shape[1]]
 
 
 def _savitzky_golay(rows: np.ndarray, span: int, order: int) -> np.ndarray:

@@ -5,7 +5,6 @@ Overlapping windows share their segments, so each segment is worked out once.
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from tipwatch.ews import rolling
 
@@ -18,7 +17,7 @@ def _welch(row: np.ndarray, window: int, expanding: bool) -> np.ndarray:
     length = min(SEGMENT, window)
     taper = np.hanning(length + 1)[:-1]
     segments = sliding_window_view(row, length)
-    transform = fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * (taper / taper.sum()))
+    transform = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * (taper / taper.sum()))
     power = transform.real**2 + transform.imag**2
     return rolling.mean_over_segments(power, length, length - length // 2, window, expanding)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numba import njit
 
 from tipwatch.core.errors import InputError
 from tipwatch.ews.noise import Autoregression, RandomPhases, UnevenAutoregression
@@ -118,12 +119,25 @@ def _degree(row: np.ndarray) -> int:
     n = len(row) - 2
     most = max(LEAST_DEGREE, min(MOST_DEGREE, n // 8))
     powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, n), most)
-    # In a QR decomposition's last column, the squares from each row down are what the earlier columns leave.
-    parts = np.linalg.qr(np.column_stack([row[1:-1], row[:-2], powers, row[2:]])).R[:, -1]
-    left = np.cumsum(parts[::-1] ** 2)[::-1][3 + LEAST_DEGREE :]
+    left = _unexplained(np.array([row[1:-1], row[:-2], *powers.T, row[2:]]))[2 + LEAST_DEGREE :]
     if not len(left) or not left.all():
         return LEAST_DEGREE
     return LEAST_DEGREE + int(np.argmin(n * np.log(left) + np.log(n) * np.arange(len(left))))
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _unexplained(rows: np.ndarray) -> np.ndarray:
+    """The squared error of the last row's regression on the first 1, 2, 3 … rows, which are overwritten.
+
+    LAPACK's QR gives the same, but wakes threads that then spin beside those that draw the surrogates.
+    """
+    left = np.empty(len(rows) - 1)
+    for number, basis in enumerate(rows[:-1]):
+        size = max((basis * basis).sum(), 1e-300)
+        for later in rows[number + 1 :]:
+            later -= (later * basis).sum() / size * basis
+        left[number] = (rows[-1] * rows[-1]).sum()
+    return left
 
 
 def _quantum(observed: np.ndarray) -> float:

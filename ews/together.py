@@ -9,7 +9,7 @@ import pandas as pd
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
-from tipwatch.ews.analysis import Test, examine
+from tipwatch.ews.analysis import Test, examine, marking_shift
 from tipwatch.ews.arrays import regularize
 from tipwatch.ews.catalogue import Indicator, Windows, choose
 from tipwatch.ews.panels import as_panel, as_wide
@@ -113,7 +113,8 @@ def analyze_together(
         stride = max(1, int(size // 10 if causal else (length - size) // USUAL_WINDOWS))
     chosen = _built_in(indicators, JOINT)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, chosen)
-    return examine(wide, timeline, recipe, Test.checked(surrogates, null or _null(timeline), rng, workers, progress))
+    test = Test.checked(surrogates, null or _null(timeline), rng, workers, progress)
+    return marking_shift(examine(wide, timeline, recipe, test))
 
 
 def analyze_spatial(
@@ -159,7 +160,8 @@ def analyze_spatial(
     catalogue = {"moran": Indicator(partial(_moran, _adjacency(graph))), "spatial_variance": SPATIAL_VARIANCE}
     detrender = Detrender.checked(detrend, bandwidth, order, False, len(timeline.index))
     recipe = Recipe(detrender, 1, checks.whole("stride", stride), False, _built_in(indicators, catalogue))
-    return examine(wide, timeline, recipe, Test.checked(surrogates, null or _null(timeline), rng, workers, progress))
+    test = Test.checked(surrogates, null or _null(timeline), rng, workers, progress)
+    return marking_shift(examine(wide, timeline, recipe, test))
 
 
 def _lay_out(wide: pd.DataFrame, transition: Any, direction: str | None, causal: bool) -> Timeline:

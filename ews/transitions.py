@@ -1,10 +1,10 @@
-"""Finding where a series shifts abruptly, so that the shift itself is not taken for a warning of it."""
+"""Finding where a series shifts, freezes or begins to cycle, so that this is not itself taken for a warning."""
 
 from typing import Any
 
 import numpy as np
 
-from tipwatch.ews.smoothing import polynomial_trend
+from tipwatch.ews.smoothing import Detrender, polynomial_trend
 from tipwatch.ews.surrogates import stuck_stretches
 from tipwatch.ews.timeline import as_series, lay_out
 
@@ -14,19 +14,74 @@ MOST_BLOCKS = 120
 SHIFT_SDS = 4.5
 # A random walk does stray that far, but not suddenly.
 SUDDEN_SDS = 5.5
+# A cycle's swings are this many times the earlier ones. Its autocorrelation rises this much from trough to peak.
+CYCLE_SIZE, CYCLE_REGULARITY = 5, 1.2
+# A cycle that showed this much from the start, such as a season, has only grown.
+FAINT_REGULARITY = 0.8
+FEWEST_CYCLES, FEWEST_IN_CYCLE = 3, 20
 
 
 def find_transition(series: Any, *, direction: str | None = None) -> Any:
-    """The last time before the series' first abrupt shift of level, or before it freezes for good; None if neither.
+    """The last time before the series shifts abruptly, freezes for good or begins to cycle; None if it does none.
 
-    ruptures proposes a break. It counts if the straight lines on its two sides miss each other by 4.5 standard
-    deviations of the scatter before it, the new level lasts, and the move is sudden beside earlier ones. Transitions
-    that keep the level, such as the onset of a cycle, are not found. `direction` is as in `regularize`.
+    A shift counts if the straight lines on its two sides miss each other by 4.5 standard deviations of the scatter
+    before it, the new level lasts, and the move is sudden beside earlier ones. A cycle counts if it is regular, runs
+    for three periods, lasts to the end, and swings five times as far as what came before; the time given for it errs
+    early. Noise that merely grows is no transition. `direction` is as in `regularize`.
     """
     timeline = lay_out(as_series(series), direction=direction)
     values = timeline.values()[0]
-    last = last_before_shift(values) or _start_of_freeze(values)
+    last = last_before_change(values) or _start_of_freeze(values)
     return None if last is None else timeline.index[last]
+
+
+def last_before_change(values: np.ndarray) -> int | None:
+    """The position before an abrupt shift or the onset of a cycle, whichever comes first."""
+    return min(filter(None, (_last_before_shift(values), _last_before_cycle(values))), default=None)
+
+
+def _last_before_cycle(values: np.ndarray) -> int | None:
+    """The position before the swings grow into a regular cycle that the series did not have at first."""
+    if len(values) < FEWEST_BEFORE + FEWEST_IN_CYCLE:
+        return None
+    swings = Detrender("gaussian", len(values) / 10).residuals(values)
+    split = _break_in_size(swings)
+    before, after = swings[:split], swings[split:]
+    if np.median(np.abs(after)) <= CYCLE_SIZE * np.median(np.abs(before)):
+        return None
+    memory = _autocorrelations(after)[: len(after) // FEWEST_CYCLES + 1]
+    trough = int(memory.argmin())
+    period = trough + int(memory[trough:].argmax())
+    if memory[period] - memory[trough] < CYCLE_REGULARITY or _waxes_and_wanes(after[len(after) // 2 :], period):
+        return None
+    at_first = _autocorrelations(before[: split // 2])
+    if period < len(at_first) and at_first[period] - at_first[trough] >= FAINT_REGULARITY:
+        return None
+    # The break shows only once the cycle stands out from the noise, so it began somewhat earlier.
+    return max(split - period - len(values) // 50, FEWEST_BEFORE)
+
+
+def _waxes_and_wanes(swings: np.ndarray, period: int) -> bool:
+    """Whether the power differs from period to period, as in noise that only rings before the onset.
+
+    The power's squared coefficient of variation is 0 on a cycle and 1 in such noise, or 2 if it merely alternates.
+    """
+    power = np.mean(swings[len(swings) % period :].reshape(-1, period) ** 2, axis=1)
+    return bool(power.var() >= (1 if period == 2 else 1 / 3) * power.mean() ** 2)
+
+
+def _break_in_size(swings: np.ndarray) -> int:
+    """The most likely position of one change in the variance."""
+    n, squares = len(swings), np.cumsum(swings**2)
+    splits = np.arange(FEWEST_BEFORE, n - FEWEST_IN_CYCLE + 1)
+    before, after = squares[splits - 1] / splits, (squares[-1] - squares[splits - 1]) / (n - splits)
+    return int(splits[np.argmin(splits * np.log(before + 1e-300) + (n - splits) * np.log(after + 1e-300))])
+
+
+def _autocorrelations(swings: np.ndarray) -> np.ndarray:
+    """At lags 0, 1, 2 and so on."""
+    products = np.fft.irfft(np.abs(np.fft.rfft(swings - swings.mean(), 2 * len(swings))) ** 2)[: len(swings)]
+    return products / (products[0] or 1)
 
 
 def _start_of_freeze(values: np.ndarray) -> int | None:
@@ -37,26 +92,37 @@ def _start_of_freeze(values: np.ndarray) -> int | None:
     return None
 
 
-def last_before_shift(values: np.ndarray, searches: int = 3) -> int | None:
+def _last_before_shift(values: np.ndarray, searches: int = 3) -> int | None:
     """The position before the first abrupt shift. The best break may be a later shift, so the search goes back."""
-    import ruptures
-
     if len(values) < FEWEST_BEFORE + 3 or not searches or np.ptp(values) == 0:
         return None
     values = (values - values.mean()) / values.std()
     block = -(-len(values) // MOST_BLOCKS)
     skipped = len(values) % block
     levels = np.median(values[skipped:].reshape(-1, block), axis=1)
-    lines = np.column_stack([levels, np.ones(len(levels)), np.linspace(-1, 1, len(levels))])
     # Near the end a steep second line can pass through the shift, and only a break in level finds it.
-    for model, signal in (("linear", lines), ("l2", levels - polynomial_trend(levels, 1))):
-        split = ruptures.Binseg(model=model, min_size=2, jump=1).fit(signal).predict(n_bkps=1)[0]
-        split = skipped + block * split
+    for sloped in (True, False):
+        split = skipped + block * best_break(levels - polynomial_trend(levels, 1), sloped=sloped)
         last = _edge_of_shift(values, split, block) if split >= FEWEST_BEFORE else None
         if last is not None:
             break
-    earlier = last_before_shift(values[: split if last is None else last + 1], searches - 1)
+    earlier = _last_before_shift(values[: split if last is None else last + 1], searches - 1)
     return last if earlier is None else earlier
+
+
+def best_break(values: np.ndarray, *, sloped: bool) -> int:
+    """The position that splits the values into the two levels, or `sloped` lines, with the least squared error.
+
+    Running sums score every split at once, in less time than a change point library takes to import.
+    """
+
+    def explained(ordered: np.ndarray) -> np.ndarray:
+        """The sum of squares that a fit to the first 2, 3 … n - 2 values accounts for."""
+        counts = np.arange(1.0, len(ordered) + 1)
+        n, total, moment = (part[1:-2] for part in (counts, np.cumsum(ordered), np.cumsum(counts * ordered)))
+        return total**2 / n + sloped * 12 * (moment - total * (n + 1) / 2) ** 2 / (n**3 - n)
+
+    return 2 + int(np.argmax(explained(values) + explained(values[::-1])[::-1]))
 
 
 def _edge_of_shift(values: np.ndarray, split: int, block: int) -> int | None:

@@ -16,7 +16,7 @@ def warn(
     column: Annotated[str | None, typer.Option(help="The column of values, if there are several.")] = None,
     time: reading.Time = None,
     transition: Annotated[
-        str, typer.Option(help="Use times up to this one. 'auto' stops before an abrupt shift; 'none' uses all.")
+        str, typer.Option(help="Use times up to this one. 'auto' stops before a shift or a new cycle; 'none' uses all.")
     ] = "auto",
     group: Annotated[list[str] | None, typer.Option(help="A column that tells series apart; may be repeated.")] = None,
     where: reading.Where = None,

@@ -162,6 +162,6 @@ def test_bad_arguments_name_their_cause(options, cause):
 def test_analysis_loads_no_heavy_library():
     code = (
         "import sys, numpy; from tipwatch import ews; ews.analyze(numpy.arange(99) ** 2 % 7, surrogates=0);"
-        "print({'tensorflow', 'solara', 'matplotlib', 'statsmodels'} & set(sys.modules))"
+        "print({'tensorflow', 'solara', 'matplotlib', 'statsmodels', 'joblib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

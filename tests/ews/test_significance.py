@@ -7,6 +7,8 @@ from scipy.signal import lfilter
 
 from tipwatch import ews
 from tipwatch.core.errors import InputError
+from tipwatch.ews.noise import Autoregression
+from tipwatch.ews.transitions import best_break
 
 TIME = np.linspace(0, 1, 200)
 
@@ -105,6 +107,51 @@ def test_a_shift_inside_the_series_is_not_called_a_warning():
     result = ews.analyze(values, indicators=["variance", "ac1"], surrogates=199, rng=1)
     assert result.warning is None
     assert "already shifted" in result.verdict
+    grid = ews.sensitivity(values, windows=[0.25], bandwidths=[0.2], indicators=["variance", "ac1"], rng=1)
+    assert grid[["p_value", "combined_p"]].isna().all(axis=None)
+    assert grid["reason"].str.contains("already shifted").all()
+    pair = np.column_stack([values, values + np.random.default_rng(2).standard_normal(1000)])
+    assert 880 < ews.analyze_together(pd.DataFrame(pair), rng=1).shift <= 900
+
+
+CYCLES = {
+    "alternation": lambda time: (-1.0) ** time,
+    "sine": lambda time: np.sin(time / 2),
+    "outbreaks": lambda time: 2 * np.exp(3 * np.sin(time / 3) - 3),
+}
+
+
+@pytest.mark.parametrize("shape", CYCLES)
+def test_the_onset_of_a_cycle_is_found_and_is_no_warning(shape):
+    time = np.arange(600)
+    noise, cycle = np.random.default_rng(1).standard_normal(600), 20 * CYCLES[shape](time)
+    assert 330 < ews.find_transition(noise + cycle * (time >= 400)) < 400
+    assert ews.analyze(noise + cycle * (time >= 400), indicators="variance", rng=1).warning is not True
+    assert ews.find_transition(noise + cycle) is None
+    assert ews.find_transition((noise + cycle) * np.geomspace(1, 30, 600)) is None
+
+
+def test_growing_noise_that_rings_is_seldom_taken_for_a_cycle():
+    shocks = np.random.default_rng(1).standard_normal((40, 600))
+    ringing = lfilter([1], [1, -1.7, 0.94], shocks) * np.geomspace(1, 20, 600)
+    assert sum(ews.find_transition(values) is not None for values in ringing) < 6
+
+
+@pytest.mark.parametrize("sloped", [False, True])
+def test_the_best_break_is_that_of_trying_every_split(sloped):
+    def squared_error(part):
+        time = np.arange(len(part))
+        return ((part - np.polyval(np.polyfit(time, part, int(sloped)), time)) ** 2).sum()
+
+    for values in np.random.default_rng(1).standard_normal((10, 30)).cumsum(axis=1):
+        errors = {split: squared_error(values[:split]) + squared_error(values[split:]) for split in range(2, 29)}
+        assert best_break(values, sloped=sloped) == min(errors, key=errors.get)
+
+
+def test_the_noise_model_recovers_known_coefficients():
+    noise = lfilter([1], [1, -0.9, 0.5], np.random.default_rng(1).standard_normal(20_000))
+    found = Autoregression.fitted(noise[None]).coefficients[0]
+    np.testing.assert_allclose(found, np.r_[0.9, -0.5, np.zeros(len(found) - 2)], atol=0.03)
 
 
 @pytest.mark.parametrize("detrend", ["gaussian", "lowess", "savgol", "linear", "difference", "none"])

@@ -77,8 +77,9 @@ def test_real_records(tipwatch, shared_data):
         run = tipwatch("warn", shared_data / "series" / name, "--json", *options)
         return json.loads(run.out) if run.status == 0 else run.err
 
-    dryas = warn("younger_dryas.csv", "--window", 0.5, "--bandwidth", 100)
-    assert dryas["tau"]["ac1"] > 0.6 > 0 > dryas["tau"]["variance"]
+    # R's earlywarnings interpolates onto 2,111 points, of which its bandwidth of 100 spans 46 years.
+    dryas = warn("younger_dryas.csv", "--window", 0.5, "--bandwidth", 46)
+    assert dryas["tau"]["ac1"] > 0.7 > 0 > dryas["tau"]["variance"]
     assert 195 <= warn("lakes.csv", "--column", "BGA_HYLB", "--where", "Lake=R", "--where", "Year=2019")["end"] <= 201
     assert "--group Lake --group Year" in warn("lakes.csv", "--column", "pH")
     assert len(warn("chick_heart.csv", "--group", "type,tsid", "--surrogates", 0)["series"]) == 46

@@ -12,26 +12,18 @@ from tipwatch.core.errors import InputError
 
 DIRECTIONS = ("forward", "backward")
 BACKWARD_WORDS = {
-    "bp",
-    "ybp",
-    "yrbp",
-    "calbp",
-    "kybp",
-    "b2k",
-    "ka",
-    "kyr",
-    "kya",
-    "ma",
-    "mya",
-    "ago",
-    "before",
-    "bc",
-    "bce",
+    *("bp", "ybp", "yrbp", "calbp", "kybp", "b2k", "ka", "kyr", "kya", "ma", "mya"),
+    *("ago", "before", "bc", "bce"),
 }
 EITHER_WORDS = {"age", "depth"}
-COUNTING_NAMES = {"step", "round", "generation", "period", "tick", "doy", "timestamp", "day", "week", "month"}
+FORWARD_WORDS = {
+    *("step", "round", "generation", "period", "tick", "iteration", "elapsed"),
+    *("timestamp", "date", "doy", "day", "week", "month", "ad", "ce"),
+}
 LATEST_YEAR = 2200
 UNIX_TIME = 5e8  # seconds in 1985; as years, older than nearly any record
+# So many days in a row, never on one or two days of the week, follow a working week.
+FEWEST_WORKING_DAYS = 14
 
 
 def time_index(index: pd.Index) -> pd.Index:
@@ -65,17 +57,18 @@ def counts_backward(index: pd.Index, direction: str | None, notes: list[str]) ->
     elif index.dtype.kind not in "iuf":
         backward = False
     else:
-        name = str(index.name).lower()
-        words = set(re.findall(r"[a-z0-9]+", name))
+        words = set(re.findall(r"[a-z0-9]+", str(index.name).lower()))
         descends = len(index) > 1 and index.is_monotonic_decreasing
         if words & EITHER_WORDS and not words & BACKWARD_WORDS and not descends:
             raise InputError(
                 f"{index.name!r} may count toward the past or toward the present; give the direction: "
                 "'backward' if larger numbers are earlier, else 'forward'."
             )
-        calendar = name in COUNTING_NAMES or (name in ("year", "yr") and index.max() <= LATEST_YEAR)
-        calendar = calendar or index.min() >= UNIX_TIME
+        years = words & {"year", "yr"} and "time" not in words and index.max() <= LATEST_YEAR
+        calendar = (words & FORWARD_WORDS or years or index.min() >= UNIX_TIME) and not words & EITHER_WORDS
         backward = bool(words & BACKWARD_WORDS) or (descends and not calendar)
+        # Times before an event are often written as negative numbers, and then already grow toward it.
+        backward = backward and bool(index.max() > 0)
     if backward:
         notes.append(
             f"Time was read as descending, like years before present: {index.max()} is the earliest and "
@@ -108,11 +101,12 @@ def moment_on(index: pd.Index, moment: Any) -> Any:
 
 @dataclass(frozen=True)
 class Clock:
-    """Turns times into numbers that grow toward the present, and back. Calendar months and days are even steps."""
+    """Turns times into numbers that grow toward the present, and back. Months and working days are even steps."""
 
     origin: Any
     unit: str
     name: Any
+    working_week: tuple[bool, ...] = ()  # from Monday
 
     @classmethod
     def fitting(cls, index: pd.Index, backward: bool) -> Self:
@@ -121,18 +115,26 @@ class Clock:
         if isinstance(index, pd.DatetimeIndex):
             wall = index.tz_localize(None)
             if len(index) > 1 and (wall - wall.normalize()).nunique() == 1:
-                same_day = wall.day.nunique() == 1
-                unit = "month_end" if wall.is_month_end.all() else "month" if same_day else "day"
+                unit = _calendar_unit(wall)
+                if unit == "day" and (week := _working_week(wall)):
+                    return cls(index[0], "working_day", index.name, week)
             else:
                 unit = "second"
         elif isinstance(index, pd.TimedeltaIndex):
             unit = "second"
         return cls(index[0], unit, index.name)
 
+    @property
+    def whole_steps(self) -> bool:
+        """Whether a fraction of the unit names no time."""
+        return self.unit in ("month", "month_end", "working_day")
+
     def numbers(self, index: pd.Index) -> np.ndarray:
         """How long after the origin each time is."""
         if self.unit.startswith("month"):
             elapsed = (index.year - self.origin.year) * 12 + index.month - self.origin.month
+        elif self.unit == "working_day":
+            elapsed = np.busday_count(self.origin.date(), index.date.astype("M8[D]"), self.working_week)
         elif self.unit == "day":
             elapsed = (index.tz_localize(None) - self.origin.tz_localize(None)).days
         elif self.unit == "second":
@@ -146,7 +148,11 @@ class Clock:
         if self.unit.startswith("month"):
             end = pd.offsets.MonthEnd(0) if self.unit == "month_end" else pd.Timedelta(0)
             times = [self.origin + pd.DateOffset(months=round(number)) + end for number in numbers]
-        elif self.unit == "day":
+        elif self.unit.endswith("day"):
+            if self.working_week:
+                first = np.datetime64(self.origin.date())
+                days = np.busday_offset(first, numbers.round().astype(int), weekmask=self.working_week)
+                numbers = (days - first).astype(float)
             wall = self.origin.tz_localize(None) + pd.to_timedelta(numbers, unit="D").round("s")
             times = wall.tz_localize(self.origin.tz, ambiguous=False, nonexistent="shift_forward")
         elif self.unit == "second":
@@ -156,3 +162,19 @@ class Clock:
                 numbers = numbers.astype(np.int64)
             times = self.origin - numbers if self.unit == "backward" else self.origin + numbers
         return pd.Index(times, name=self.name)
+
+
+def _calendar_unit(dates: pd.DatetimeIndex) -> str:
+    days_left = (dates.days_in_month - dates.day).max()
+    if dates.day.nunique() == 1 and days_left:
+        return "month"
+    # A month's last working day counts as its end.
+    once_a_month = (12 * dates.year + dates.month).nunique() == dates.nunique()
+    return "month_end" if days_left <= 3 and once_a_month else "day"
+
+
+def _working_week(dates: pd.DatetimeIndex) -> tuple[bool, ...]:
+    """The five or six days of the week that daily dates keep to, or nothing if they do not."""
+    days, week = dates.unique(), tuple(np.isin(range(7), dates.day_of_week).tolist())
+    daily = len(days) >= FEWEST_WORKING_DAYS and np.mean(np.diff(days) == np.timedelta64(1, "D")) > 0.5
+    return week if daily and sum(week) in (5, 6) else ()

@@ -118,7 +118,11 @@ def lay_out(
 
     clock = Clock.fitting(index, backward)
     elapsed = clock.numbers(index)
-    at, grid, on_grid = _choose_grid(elapsed, causal, clock.unit.startswith("month"), notes)
+    if clock.working_week:
+        notes.append(
+            f"The dates keep to {sum(clock.working_week)} days of the week; the others were not taken as gaps."
+        )
+    at, grid, on_grid = _choose_grid(elapsed, causal, clock.whole_steps, notes)
     if not on_grid or len(grid) > len(at):
         index = clock.times(grid)
     filled = _in_gaps(at, observed, len(grid), on_grid)

@@ -78,8 +78,11 @@ def test_a_missing_row_is_a_gap_like_a_missing_value():
     [
         pd.date_range("1990-01-01", periods=200, freq="MS"),
         pd.date_range("1990-01-31", periods=200, freq="QE"),
+        pd.date_range("1990-01-31", periods=200, freq="BME"),
         pd.period_range("1800", periods=200, freq="Y"),
         pd.date_range("2021-03-25", periods=200, freq="h", tz="Europe/London"),
+        pd.bdate_range("2021-01-06 09:00", periods=200, tz="Europe/London", normalize=False),
+        pd.bdate_range("2021-01-03", periods=200, freq="C", weekmask="Sat Sun Mon Tue Wed Thu"),
         pd.timedelta_range(0, periods=200, freq="5min"),
         pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"),
         np.round(1990 + np.arange(200) / 12, 3),
@@ -91,17 +94,41 @@ def test_even_times_of_any_kind_leave_the_values_alone(index):
     assert np.flatnonzero(ews.regularize(pd.Series(NOISE, index).iloc[np.arange(200) != 50]).filled).tolist() == [50]
 
 
+def test_a_holiday_is_a_gap_and_a_weekend_is_not():
+    days = pd.bdate_range("2021-01-06", periods=200)
+    even, filled, notes = ews.regularize(pd.Series(NOISE, days).drop(pd.Timestamp("2021-04-02")))
+    assert even.index.tolist() == days.tolist()
+    assert days[filled].tolist() == [pd.Timestamp("2021-04-02")]
+    assert "5 days of the week" in notes[0]
+
+
+def test_negative_times_before_an_event_run_toward_it():
+    series = pd.Series(NOISE, pd.RangeIndex(-199, 1, name="days before collapse"))
+    assert_allclose(taus(series), taus(NOISE))
+    assert_allclose(taus(series[::-1].rename_axis("t")), taus(NOISE))
+
+
 def test_years_before_present_keep_the_older_side():
     ages = pd.Series(NOISE, np.arange(12_000, 11_800, -1))
     assert_allclose(taus(ages, transition=11_851), taus(NOISE[:150]))
     assert_allclose(taus(ages[::-1].rename_axis("age (yr BP)"), transition=11_851), taus(NOISE[:150]))
     assert_allclose(taus(ages, direction="forward"), taus(NOISE[::-1]))
+    for name in ("Age (yr)", "time (yr)"):
+        assert_allclose(taus(pd.Series(NOISE, pd.RangeIndex(200, 0, -1, name=name))), taus(NOISE))
     with pytest.raises(InputError, match="toward the past"):
         taus(ages[::-1].rename_axis("Age"))
 
 
 @pytest.mark.parametrize(
-    "index", [pd.date_range("2020", periods=200), pd.RangeIndex(1800, 2000, name="Year"), 1.7e9 + np.arange(200)]
+    "index",
+    [
+        pd.date_range("2020", periods=200),
+        1.7e9 + np.arange(200),
+        *(
+            pd.RangeIndex(1800, 2000, name=name)
+            for name in ("Year", "Years (CE)", "decimal_year", "Day number", "date")
+        ),
+    ],
 )
 def test_newest_first_is_turned_round(index):
     series = pd.Series(NOISE, index)

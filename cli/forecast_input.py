@@ -1,6 +1,5 @@
 """From a file's rows to the evenly timed table that `tipwatch forecast` trains on."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,17 +7,12 @@ from typing import Any
 import pandas as pd
 
 from tipwatch import abm, ews, files
-from tipwatch.core.errors import InputError
 from tipwatch.ews.clock import counts_backward, time_index
 
 
 def read_one_series(path: Path, **reading: Any) -> pd.DataFrame:
     """The file's columns of numbers."""
-    try:
-        return files.read_series(path, several=True, **reading)
-    except InputError as error:
-        # This command forecasts one series, so it has no --group to offer.
-        raise InputError(re.sub(r"give the group \(--group .*\), or ", "", str(error))) from error
+    return files.read_series(path, several=True, group=False, **reading)
 
 
 def evenly_timed(

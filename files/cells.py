@@ -6,13 +6,15 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from tipwatch.core.errors import InputError
 
@@ -21,7 +23,8 @@ DELIMITERS = ("\t", ";", "|", ",", " ")
 SPREADSHEETS = (".xlsx", ".xlsm")
 UNREADABLE = (".xls", ".ods", ".numbers", ".json", ".npy", ".npz", ".mat", ".nc", ".h5", ".rds", ".pkl", ".zip", ".pdf")
 COMMENT = re.compile(r'"?(#(?!N/?A\b|DIV/0|VALUE!|NUM!|REF!|NULL!)|%|//)')
-SPACED_NUMBERS = re.compile(r" *[-+.\deE]+( +[-+.\deE]+)+ *")
+SPACED_NUMBERS = r" *[-+.\deE]+(?: +[-+.\deE]+)+ *"
+TEXT = "string[pyarrow]"
 COMMA_NUMBER = re.compile(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?")
 
 
@@ -74,11 +77,11 @@ def reading(path: Path, form: str) -> Iterator[None]:
 def read_text(path: Path, encoding: str | None) -> str:
     """The file's text, with every kind of line ending as a newline."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with reading(path, "text"), opener(path, "rt", encoding=encoding or "utf-8-sig") as file:
+    with reading(path, "text"), opener(path, "rt", encoding=encoding or "utf-8") as file:
         text = file.read(LARGEST_BYTES + 1)
     _check_size(path, len(text))
     # One form for accented letters, so that labels which look the same are the same.
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
 
 
 def read_cells(path: Path, *, sheet: str | None, encoding: str | None, comma_numbers: bool) -> Cells:
@@ -108,86 +111,101 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
     names = [name for name, rows in sheets.items() if (name == sheet if sheet else len(rows) > longest / 4)]
     if len(names) != 1 and longest:
         raise InputError(f"{path.name} has the sheets {', '.join(map(repr, sheets))}; name one of them as the sheet.")
-    rows = (sheets[names[0]] if names else pd.DataFrame()).fillna("").apply(lambda column: column.str.strip())
+    rows = (sheets[names[0]] if names else pd.DataFrame()).fillna("").astype(TEXT).apply(_trimmed)
     rows.index += 1
     return rows[~rows[0].str.match(r"# ")] if rows.size else rows
 
 
+def _trimmed(column: pd.Series) -> pd.Series:
+    """Without outer spaces, and with plain spaces for the no-break ones that come with pasted text."""
+    return column.str.strip().str.replace("\u00a0", " ", regex=False)
+
+
 def _split(text: str, comma_numbers: bool) -> Cells:
-    lines = text.split("\n")
-    marked = {
-        number for number, line in enumerate(lines) if line.lstrip()[:1] in '"#%/' and COMMENT.match(line.lstrip())
-    }
-    plain = [line for number, line in enumerate(lines) if number not in marked and line.strip()]
-    if not plain:
+    lines = pd.Series(compute.split_pattern(pa.array([text], pa.large_string()), "\n").values, dtype=TEXT)
+    lines.index += 1
+    lines = lines[lines.str.strip() != ""]
+    suspects = lines[lines.str.match(r'\s*"?[#%/]')]
+    marked = {number: line for number, line in suspects.items() if COMMENT.match(line.lstrip())}
+    if len(marked) == len(lines):
         return Cells(pd.DataFrame())
-    delimiter, width = _choose_delimiter(plain, comma_numbers)
+    delimiter, width = _choose_delimiter(lines.drop(list(marked)), comma_numbers)
     if delimiter not in (" ", None):
         # A row may begin with a label such as #12b; a comment has a space, or another number of fields.
-        marked -= {
-            n for n in marked if re.match(r'"?#[^\W\d]', lines[n]) and len(_fields(lines[n], delimiter)) == width
+        marked = {
+            number: line
+            for number, line in marked.items()
+            if not (re.match(r'"?#[^\W\d]', line) and len(split_fields(line, delimiter)) == width)
         }
-    numbers = [number for number, line in enumerate(lines) if number not in marked and line.strip()]
-    comments = [lines[number].strip().lstrip("#%/ ") for number in sorted(marked) if number < numbers[0]]
-    kept = [lines[number] for number in numbers]
-    if delimiter == "\t":
+    lines = lines.drop(list(marked))
+    comments = [line.strip().lstrip("#%/ ") for number, line in marked.items() if number < lines.index[0]]
+    if delimiter == "\t" and (spaced := lines.str.fullmatch(SPACED_NUMBERS)).any():
         # Files that are separated by tabs often have the odd line with spaces instead.
-        kept = [re.sub(" +", "\t", line.strip()) if SPACED_NUMBERS.fullmatch(line) else line for line in kept]
+        lines = lines.mask(spaced, lines.str.strip().str.replace(" +", "\t", regex=True))
+    rows, numbers = _rows(lines, delimiter)
+    return Cells(_columns(rows, len(text)).set_axis(numbers), delimiter, comments, list(marked))
+
+
+def _rows(lines: pd.Series, delimiter: str | None) -> tuple[pa.Array, pd.Index]:
+    """A list of fields for each row, and the line on which it starts. Arrow splits what has no quotes much faster."""
+    if not lines.str.contains('"', regex=False).any():
+        if delimiter != " ":
+            return compute.split_pattern(pa.array(lines), delimiter or "\n"), lines.index
+        bare = lines.str.replace(" #.*", "", regex=True).str.strip()
+        return compute.utf8_split_whitespace(pa.array(bare)), lines.index
     if delimiter in (" ", None):
-        rows: list[Sequence[str]] = [tuple(_fields(line, delimiter)) for line in kept]
-    else:
-        rows, numbers = _delimited_rows(kept, numbers, delimiter)
-    if len(rows) * max(map(len, rows)) > 20 * len(text):
+        return pa.array(tuple(split_fields(line, delimiter)) for line in lines.tolist()), lines.index
+    listed, rows, starts = lines.tolist(), [], [0]
+    reader = csv.reader((line + "\n" for line in listed), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        start, stop = starts[-1], reader.line_num
+        # A quoted field may run over a few lines.
+        if stop > start + 1 and (stop > start + 10 or "".join(listed[start:stop]).count('"') % 2):
+            raise InputError(f"Line {lines.index[start]} opens a quotation mark that it does not close; close it.")
+        rows.append(tuple(row))  # the garbage collector stops visiting tuples of text, but never lists
+        starts.append(stop)
+    return pa.array(rows), lines.index[starts[:-1]]
+
+
+def _columns(rows: pa.Array, characters: int) -> pd.DataFrame:
+    widths = np.asarray(compute.list_value_length(rows))
+    if len(rows) * int(widths.max()) > 20 * characters:
         raise InputError(
             "The lines have very different numbers of fields, so this is not a table; give one row a line."
         )
-    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
-    table = pd.DataFrame(columns, index=pd.Index(numbers) + 1, dtype="string[pyarrow]")
-    return Cells(table.apply(lambda column: column.str.strip()), delimiter, comments, [number + 1 for number in marked])
+    cells = _trimmed(pd.Series(compute.list_flatten(rows), dtype=TEXT)).array
+    starts = np.cumsum(widths) - widths
+    places = (np.where(column < widths, starts + column, -1) for column in range(widths.max()))
+    return pd.DataFrame(dict(enumerate(cells.take(at, allow_fill=True, fill_value="") for at in places)))
 
 
-def _delimited_rows(lines: list[str], numbers: list[int], delimiter: str) -> tuple[list[Sequence[str]], list[int]]:
-    """The rows, and the number of the line on which each starts: a quoted field may run over a few lines."""
-    rows: list[Sequence[str]]
-    rows, starts, reader = (
-        [],
-        [0],
-        csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True),
-    )
-    for row in reader:
-        start, stop = starts[-1], reader.line_num
-        if stop > start + 1 and (stop > start + 10 or "".join(lines[start:stop]).count('"') % 2):
-            raise InputError(f"Line {numbers[start] + 1} opens a quotation mark that it does not close; close it.")
-        rows.append(tuple(row))  # the garbage collector stops visiting tuples of text, but never lists
-        starts.append(stop)
-    return rows, [numbers[start] for start in starts[:-1]]
-
-
-def _fields(line: str, delimiter: str | None) -> list[str]:
+def split_fields(line: str, delimiter: str | None) -> list[str]:
+    """The fields of one line, in which quotes keep a field together."""
     if delimiter is None:
         return [line.strip().strip('"')]
     if delimiter != " ":
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    line = line.partition(" #")[0]
-    return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)] if '"' in line else line.split()
+    if '"' not in line:
+        return line.partition(" #")[0].split()
+    return [field[1] or field[2] or "" for field in re.finditer(r'"([^"]*)"|(?<= )#.*|(\S+)', line) if field.lastindex]
 
 
 def header_in_comment(cells: Cells, width: int) -> list[str] | None:
     """The last comment above the rows, if it has a name for each column, as NumPy and SNAP write it."""
     for delimiter in (cells.delimiter or " ", ",") if cells.comments else ():
-        if len(names := _fields(cells.comments[-1], delimiter)) == width:
+        if len(names := split_fields(cells.comments[-1], delimiter)) == width:
             return [name.strip() for name in names]
     return None
 
 
-def _choose_delimiter(lines: list[str], comma_numbers: bool) -> tuple[str | None, int]:
+def _choose_delimiter(lines: pd.Series, comma_numbers: bool) -> tuple[str | None, int]:
     """The first delimiter that splits most lines, and their usual number of fields."""
-    sample = lines[:: max(1, len(lines) // 200)]
+    top, sample = lines.iloc[:1000].tolist(), lines.iloc[:: max(1, len(lines) // 200)].tolist()
     for delimiter in DELIMITERS:
-        widths = Counter(len(_fields(line, delimiter)) for line in sample)
+        widths = Counter(len(split_fields(line, delimiter)) for line in sample)
         if widths[1] >= len(sample) / 2 + (len(sample) <= 2) / 2:
             continue
-        if delimiter == "," and _commas_lie_in_fields(lines, sample, comma_numbers):
+        if delimiter == "," and _commas_lie_in_fields(top, sample, comma_numbers):
             if _share(sample, COMMA_NUMBER) > 0.5:
                 break
             continue
@@ -210,8 +228,8 @@ def _commas_lie_in_fields(lines: list[str], sample: list[str], comma_numbers: bo
         return True
     if not comma_numbers or _share(sample, COMMA_NUMBER) <= 0.5:
         return False
-    first = next(number for number, line in enumerate(lines) if COMMA_NUMBER.fullmatch(line.strip()))
-    if first and len(_fields(lines[first - 1], ",")) > 1:
+    first = next((number for number, line in enumerate(lines) if COMMA_NUMBER.fullmatch(line.strip())), 0)
+    if first and len(split_fields(lines[first - 1], ",")) > 1:
         return False
     pairs = [line.strip().replace("−", "-").split(",") for line in lines[first : first + 200]]
     wholes = pd.Index([int(pair[0]) for pair in pairs if len(pair) == 2 and pair[0].lstrip("+-").isdigit()])

@@ -37,6 +37,9 @@ def find_header(rows: pd.DataFrame) -> tuple[int, pd.Series | None]:
     measured = top[typed].apply(lambda column: column.str.match(MEASURED)).any(axis=1).to_numpy() | is_value[:, 0]
     while 0 < start <= len(top) and measured[start - 1] and filled[start - 1] >= usual:
         start -= 1
+    # So is a row of mostly values, such as "one,0,5", straight under a full row of words.
+    if 1 < start <= len(top) and is_value[start - 1].mean() > 0.5 and is_word[start - 2].all():
+        start -= 1
     above = [row for row in range(start) if filled[row] >= min(usual, filled[start:].max(initial=0)) - 1]
     named = [row for row in above if filled[row] > 1 or usual <= 2]
     if not named:
@@ -54,6 +57,8 @@ def find_header(rows: pd.DataFrame) -> tuple[int, pd.Series | None]:
 
 
 def _is_units(row: pd.Series) -> bool:
+    if len(row) > 1 and row.isin(["", "-"]).all():
+        return True
     return bool(row.str.fullmatch(r"|[(\[].*[)\]]|[-=_: ]{3,}|%|s|°.|\w{1,4}/\w{1,3}").all())
 
 
@@ -123,13 +128,9 @@ def kind_of(text: pd.Series) -> str:
     present = text[~values.is_missing(text)]
     if present.empty:
         return "empty"
-    return (
-        "number"
-        if values.is_number(present).mean() >= 0.5
-        else "date"
-        if values.is_date(present).mean() >= 0.5
-        else "text"
-    )
+    if values.is_number(present).mean() >= 0.5:
+        return "number"
+    return "date" if values.is_date(present).mean() >= 0.5 else "text"
 
 
 def spread(rows: pd.DataFrame) -> pd.DataFrame:

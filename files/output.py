@@ -18,7 +18,7 @@ HOW = "--overwrite, or overwrite=True"
 
 def check_writable(path: str | Path, *, overwrite: bool = False) -> Path:
     """Refuse, before any work, a file that exists already or cannot be made."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file.")
     if path.exists() and not overwrite:
@@ -29,7 +29,7 @@ def check_writable(path: str | Path, *, overwrite: bool = False) -> Path:
 
 def output_folder(path: str | Path, *, overwrite: bool = False) -> Path:
     """Refuse, before any work, a folder that holds files already or cannot be made. The first write creates it."""
-    path = Path(path)
+    path = Path(path).expanduser()
     _check_can_create_in(path)
     if path.exists() and not overwrite and any(path.iterdir()):
         raise InputError(f"The folder {path} is not empty; choose another, or overwrite its files ({HOW}).")

@@ -1,11 +1,12 @@
 """Reading a time series from a table: which column is the time, which the value, and which rows belong together."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ def read_series(
     *,
     column: str | Sequence[str] | None = None,
     time: str | None = None,
-    group: str | Sequence[str] | None = None,
+    group: str | Sequence[str] | Literal[False] | None = None,
     where: Mapping[str, Any] | None = None,
     several: bool = False,
     sheet: str | None = None,
@@ -42,13 +43,14 @@ def read_series(
         time: The column of times. By default it is found by its dates, its name or its even steps. With "none",
             or if there is none, rows count as steps 0, 1, 2 and so on.
         group: The column or columns that tell a long table's series apart. They become the index's outer levels.
+            False says that only one series will do, so that no message suggests a group.
         where: Keep only the rows that have these values, as in {"Lake": "R", "Year": 2019}.
         several: Give a DataFrame; without `column`, of every column of numbers.
     """
     table = open_table(path, sheet=sheet, decimal=decimal, dayfirst=dayfirst, encoding=encoding)
     several = several or not (column is None or isinstance(column, str | int))
     chosen = [table.find(name) for name in _as_list(column)]
-    groups = [table.find(name, "group column") for name in _as_list(group)]
+    groups = [table.find(name, "group column") for name in _as_list(None if group is False else group)]
     filters = {table.find(name): wanted for name, wanted in (where or {}).items()}
     for name, wanted in filters.items():
         table = _rows_where(table, name, wanted)
@@ -60,7 +62,7 @@ def read_series(
     others = [name for name in others if name not in time_names]
     data = {name: _numbers(table, name) for name in chosen}
     keys = [_labels(table, name) for name in groups]
-    _check_not_stacked(table, times, keys, others)
+    _check_not_stacked(table, times, keys, others, may_group=group is not False)
     data = data or {name: _numbers(table, name) for name in _value_columns(table, others, several)}
 
     frame = pd.DataFrame(data)
@@ -89,6 +91,8 @@ def _labels(table: Table, name: str) -> pd.Series:
         parsed = text.astype(object).mask(text == "")
     if parsed.hasnans:
         raise InputError(f"Line {parsed.isna().idxmax()} has no {name!r}; give every row its group.")
+    if alike := values.lookalikes(parsed.unique()):
+        table.notes.append(f"{alike[0]!r} and {alike[1]!r} are two groups; if they are one, spell them alike.")
     return parsed
 
 
@@ -100,6 +104,9 @@ def _rows_where(table: Table, name: str, wanted: Any) -> Table:
             kept = table.numbers(name) == float(wanted)
     if not kept.any():
         raise InputError(f"No row has {name} = {wanted}; choose from {listed(list(map(str, column.unique())))}.")
+    for other in column[~kept].unique() if column.dtype.kind == "O" else ():
+        if values.lookalikes([str(wanted), other]):
+            table.notes.append(f"Rows with {name} = {other!r} were left out; if that is {wanted!r}, spell them alike.")
     return replace(table, columns=table.columns[kept])
 
 
@@ -140,7 +147,9 @@ def _numbers(table: Table, name: str) -> pd.Series:
     return numbers
 
 
-def _check_not_stacked(table: Table, times: pd.Series | None, keys: list[pd.Series], others: list[str]) -> None:
+def _check_not_stacked(
+    table: Table, times: pd.Series | None, keys: list[pd.Series], others: list[str], *, may_group: bool
+) -> None:
     """Refuse a long table whose series would be run together, and name the columns that tell them apart."""
     rows = len(table.columns)
     if times is None:
@@ -160,11 +169,15 @@ def _check_not_stacked(table: Table, times: pd.Series | None, keys: list[pd.Seri
         found = next((list(names) for names in choices if _explains(known, table.columns[list(names)], repeats)), [])
         cause = f"The times in {times.name!r} are repeated, because the table"
     if found:
-        cure = " ".join(f"--group {name}" if name.isidentifier() else f'--group "{name}"' for name in found)
-        raise InputError(
-            f"{cause} holds a series for each {' and '.join(found)}; give the group ({cure}), "
-            f"or keep one series (--where {found[0]}={table.columns[found[0]].iloc[0]})."
-        )
+        groups = " ".join(f"--group {_quoted(name)}" for name in found)
+        one = " ".join(f"--where {_quoted(f'{name}={table.columns[name].iloc[0]}')}" for name in found)
+        cures = [f"give the group ({groups})"] * may_group + [f"keep one series ({one})"]
+        raise InputError(f"{cause} holds a series for each {' and '.join(found)}; {', or '.join(cures)}.")
+
+
+def _quoted(argument: str) -> str:
+    """As every shell takes it."""
+    return argument if re.fullmatch(r"[\w=.-]+", argument) else f'"{argument}"'
 
 
 def _is_label(table: Table, name: str) -> bool:

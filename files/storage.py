@@ -35,7 +35,7 @@ def save(result: xr.Dataset | pd.DataFrame, path: str | Path, *, overwrite: bool
 
     A CSV file stays plain, and its types and attrs go beside it in NAME.csv.json. The file appears whole or not at all.
     """
-    path, suffix = Path(path), Path(path).suffix.lower()
+    path, suffix = Path(path).expanduser(), Path(path).suffix.lower()
     allowed = {xr.Dataset: [".nc"], pd.DataFrame: [".parquet", ".csv"]}.get(type(result))
     if allowed is None:
         raise InputError(
@@ -61,7 +61,7 @@ def save(result: xr.Dataset | pd.DataFrame, path: str | Path, *, overwrite: bool
 
 def load(path: str | Path) -> Any:
     """Open what `save` wrote: a Dataset from `.nc`, or a DataFrame from `.parquet` or `.csv`."""
-    path = Path(path)
+    path = Path(path).expanduser()
     readers = {".nc": _read_netcdf, ".parquet": pd.read_parquet, ".csv": _read_csv}
     if path.suffix.lower() not in readers:
         raise InputError(f"Cannot open {path.name}; saved results end in .nc, .parquet or .csv (ml.load opens models).")

@@ -12,7 +12,7 @@ import pandas as pd
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.files import values
-from tipwatch.files.cells import SPREADSHEETS, Cells, existing, read_cells, reading, suffix
+from tipwatch.files.cells import SPREADSHEETS, TEXT, Cells, existing, read_cells, reading, suffix
 from tipwatch.files.layout import find_header, kind_of, line_up, spread, without_footer
 
 PARQUET = (".parquet", ".pq")
@@ -53,7 +53,7 @@ class Table:
     has_header: bool = True
     decimal: str | None = None
     dayfirst: bool | None = None
-    semicolons: bool = False
+    delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -92,7 +92,7 @@ class Table:
         """The column as floats, or an error that names the first cell that is not one."""
         column = self.columns[name]
         if self._is_text(name):
-            return values.to_numbers(column, decimal=self.decimal, usual=self._usual_mark, semicolons=self.semicolons)
+            return values.to_numbers(column, decimal=self.decimal, usual=self._usual_mark, delimiter=self.delimiter)
         if self.kind(name) == "date":
             raise InputError(f"The column {name!r} holds dates; choose a column of numbers.")
         return column.astype(float)
@@ -145,7 +145,7 @@ def open_table(
     if suffix(path) in SPREADSHEETS:
         # A cell's true numbers come with a point, whatever mark the spreadsheet shows.
         decimal = None if body.apply(lambda column: column.str.fullmatch(r"-?\d+,\d+")).any(axis=None) else "."
-    return Table(body, names is not None, decimal, dayfirst, cells.delimiter == ";", notes)
+    return Table(body, names is not None, decimal, dayfirst, cells.delimiter, notes)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -161,7 +161,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
         table = table.reset_index(allow_duplicates=True)
     table = table.set_axis(_distinct(list(map(str, table))), axis=1).set_axis(range(1, len(table) + 1))
     text = [name for name in table if table[name].dtype.kind not in "biufMm"]
-    return table.astype(dict.fromkeys(text, "string[pyarrow]")).fillna(dict.fromkeys(text, ""))
+    return table.astype(dict.fromkeys(text, TEXT)).fillna(dict.fromkeys(text, ""))
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -12,6 +12,8 @@ TIME_WORDS = TIME_NAMES | {
     *("years", "yr", "yrs", "month", "months", "week", "weeks", "days", "hour", "hours", "minute", "minutes", "second"),
     *("seconds", "steps", "period", "age", "bp", "ka", "kyr", "depth", "iteration", "epoch", "frame", "beat"),
 }
+# How many of each a year has, the finest first.
+YEAR_PARTS = {"doy": 365, "day of year": 365, "week": 52, "quarter": 4}
 COUNTER_NAMES = {"", "index", "id", "row", "n", "no", "nr", "number", "obs", "column 1", "unnamed 0", "level 0", "1"}
 
 
@@ -28,7 +30,7 @@ def read_times(
         if not names:
             table.notes.append("No time column was found, so the rows were taken as evenly spaced, earliest first.")
             return None, []
-        if " ".join(values.words(names[0])) not in TIME_NAMES or len(names) > 1:
+        if _plain(names[0]) not in TIME_NAMES or len(names) > 1:
             table.notes.append(f"The time was taken from the column {' and '.join(map(repr, names))}.")
     return _parse(table, names), names
 
@@ -39,19 +41,48 @@ def _parse(table: Table, names: list[str]) -> pd.Series:
         return dates if len(names) == 1 else (dates + table.dates(names[1])).rename(names[0])
     if len(names) == 1:
         return values.packed_dates(whole_if_possible(table.numbers(names[0])))
-    parts = {"day": 1} | {name.lower(): table.numbers(name) for name in names}
-    return pd.to_datetime(pd.DataFrame(parts), errors="coerce").rename("date")
+    parts = {"day": 1} | {_plain(name): _counted(table, name) for name in names}
+    if "quarter" in parts:
+        parts["month"] = 3 * parts.pop("quarter") - 2
+    if "month" in parts:
+        return pd.to_datetime(pd.DataFrame(parts), errors="coerce").rename("date")
+    year, part = (table.numbers(name).map("{:.0f}".format) for name in names)
+    text, form = (year + " " + part + " 1", "%G %V %u") if "week" in parts else (year + " " + part, "%Y %j")
+    return pd.to_datetime(text, format=form, errors="coerce").rename("date")
+
+
+def _plain(name: str) -> str:
+    return " ".join(values.words(name))
+
+
+def _counted(table: Table, name: str) -> pd.Series:
+    """A part of a date as numbers, which for a month may be written as its name."""
+    if table.kind(name) == "number":
+        return table.numbers(name)
+    return pd.to_datetime(table.columns[name].str[:3], format="%b", errors="coerce").dt.month
 
 
 def _date_parts(table: Table, free: list[str]) -> list[str]:
-    """Columns that make a time only together: a date and a time of day, or a year, a month and perhaps a day."""
+    """Columns that make a time only together: a date and a time of day, or a year and its parts."""
     dated = [name for name in free if table.kind(name) == "date"]
     clocks = [n for n in dated if table.columns[n].iloc[:50].astype(str).str.fullmatch(values.CLOCK).all()]
     if len(dated) == 2 and len(clocks) == 1:
         return sorted(dated, key=clocks.__contains__)
-    numeric = {name.lower(): name for name in free if table.kind(name) == "number"}
-    if not dated and "year" in numeric and "month" in numeric:
-        return [numeric[part] for part in ("year", "month", "day", "hour", "minute") if part in numeric]
+    parts = {
+        _plain(name): name
+        for name in free
+        if table.kind(name) == "number" or (_plain(name) == "month" and _counted(table, name).notna().any())
+    }
+    if dated or "year" not in parts:
+        return []
+    if "month" in parts:
+        return [parts[part] for part in ("year", "month", "day", "hour", "minute") if part in parts]
+    for part, in_year in YEAR_PARTS.items():
+        # Seasons, which leave part of each year out, are separate series.
+        if part in parts and table.columns[parts["year"]].nunique() > 1:
+            numbers = table.numbers(parts[part])
+            if numbers.min() <= 1 + 0.02 * in_year and 0.98 * in_year <= numbers.max() <= in_year + 1:
+                return [parts["year"], parts[part]]
     return []
 
 
@@ -89,7 +120,7 @@ def is_time_like(table: Table, name: str) -> bool:
 
 def is_row_counter(table: Table, name: str) -> bool:
     """Whether a column only numbers the rows."""
-    return " ".join(values.words(name)) in COUNTER_NAMES and bool(np.mean(_steps(table, name) >= 1) == 1)
+    return _plain(name) in COUNTER_NAMES and bool(np.mean(_steps(table, name) >= 1) == 1)
 
 
 def _steps(table: Table, name: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Giving a column of text its meaning: numbers, dates or missing values, as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -70,7 +71,7 @@ def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
     return proved.pop() if len(proved) == 1 else None
 
 
-def to_numbers(text: pd.Series, *, decimal: str | None, usual: str | None, semicolons: bool) -> pd.Series:
+def to_numbers(text: pd.Series, *, decimal: str | None, usual: str | None, delimiter: str | None) -> pd.Series:
     """A column as floats. `decimal` is the user's word on the mark, and `usual` what the rest of the file proves."""
     present = _bare(text[~is_missing(text)])
     if (endless := present.str.fullmatch(r"[-+]?(?i:inf|infinity)")).any():
@@ -79,9 +80,10 @@ def to_numbers(text: pd.Series, *, decimal: str | None, usual: str | None, semic
     if mark is None:
         commas, points = present.str.contains(",", regex=False), present.str.contains(".", regex=False)
         either = present.str.fullmatch(NUMBER["."]) & present.str.fullmatch(NUMBER[","])
-        doubtful = (
-            commas | points if semicolons and present.str.fullmatch(r"-?\d{3}").any() else commas & (not semicolons)
-        )
+        # Semicolons usually come with decimal commas. A bare 987 beside 1.234 hints at thousands in any locale.
+        unlikely = points if delimiter == ";" else commas
+        hinted = delimiter in (";", "\t") and present.str.fullmatch(r"-?\d{3}").any()
+        doubtful = commas | points if hinted else unlikely
         if doubtful.any() and either.all():
             raise cell_error(text, doubtful, "may have a decimal mark or a thousands separator; give the decimal mark")
         mark = "," if commas.sum() > points.sum() else "."
@@ -94,6 +96,8 @@ def to_numbers(text: pd.Series, *, decimal: str | None, usual: str | None, semic
         present = present.str.replace(",", ".").str.replace("[dD]", "e", regex=True)
     numbers = present.astype("float64[pyarrow]").astype(float)
     percent = text[present.index].str.endswith("%").astype(bool)
+    if percent.any() and (plain := ~percent & (numbers != 0)).any():
+        raise cell_error(text, plain, "has no % sign, as others in the column have; write them all alike")
     return numbers.where(~percent, numbers / 100).reindex(text.index)
 
 
@@ -142,12 +146,28 @@ def _parse(text: pd.Series) -> pd.Series:
 
 
 def packed_dates(numbers: pd.Series) -> pd.Series:
-    """Times such as 20190720 or 201907 as dates, since they are not evenly spaced as numbers; others unchanged."""
-    for form, low, high in (("%Y%m%d", 1700_01_01, 2200_12_31), ("%Y%m", 1700_01, 2200_12)):
-        if numbers.between(low, high).all() and (numbers % 1 == 0).all():
-            dates = pd.to_datetime(numbers.astype(int).astype(str), format=form, errors="coerce")
-            return numbers if dates.hasnans else dates
+    """Times such as 20190720, 201907 or week 201952 as dates, since they are not evenly spaced as numbers."""
+    if (numbers % 1 != 0).any():
+        return numbers
+    forms = {"%Y%m%d": ""} if numbers.between(1700_01_01, 2200_12_31).all() else {}
+    if numbers.between(1700_01, 2200_53).all():
+        forms = {"%Y%m": ""} | ({"%G%V%u": "1"} if (numbers // 100).nunique() > 1 else {})
+    for form, weekday in forms.items():
+        dates = pd.to_datetime(numbers.astype(int).astype(str) + weekday, format=form, errors="coerce")
+        if not dates.hasnans:
+            return dates
     return numbers
+
+
+def lookalikes(labels: Iterable[object]) -> tuple[str, str] | None:
+    """Two of the distinct labels that differ only in case, typography or a full stop."""
+    first_spelling: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str):
+            other = first_spelling.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+            if other != label:
+                return other, label
+    return None
 
 
 def cell_error(text: pd.Series, wrong: pd.Series, problem: str) -> InputError:

@@ -1,5 +1,7 @@
 """Network files give the network that they describe, or are refused by name."""
 
+import gc
+
 import networkx as nx
 import pandas as pd
 import pytest
@@ -61,6 +63,10 @@ def test_matrix_market_counts_from_one_and_keeps_lone_nodes(tmp_path, symmetry):
         "1 2 0.5 # strong\n2 3 1\n3 1 2\n3 4 1\n",
         "1 2 {'weight': 2, 'kind': 'a'}\n2 3 {'weight': 1}\n3 1 {}\n3 4 {'weight': 1}\n",
         "1.0,2\n2.0,3\n3.0,1\n3.0,4\n",
+        "".join(f"{near:.18e} {far:.18e}\n" for near, far in [(1, 2), (2, 3), (3, 1), (3, 4)]),
+        "year,node1,node2\n2001,1,2\n2001,2,3\n2002,3,1\n2002,3,4\n",
+        "# Directed graph\n1 2\n2 1\n2 3\n3 2\n3 1\n1 3\n3 4\n4 3\n",
+        "source,target,type\n1,2,Directed\n2,1,Directed\n2,3,Undirected\n3,1,Undirected\n3,4,Undirected\n",
         "giver,taker\n1,2\n2,3\n3,1\n3,4\n",
         "My network\n\nSource;Target\n1;2\n2;3\n3;1\n3;4\n",
         "id,weight,to,from\n0,1,2,1\n1,1,3,2\n2,1,1,3\n3,1,4,3\n",
@@ -75,12 +81,25 @@ def test_typed_forms(read, text):
 def test_labels_stay_as_written(read):
     assert list(read("source,target\n007,7\n7,NA\nNA,null\n#tag,7\n")) == ["007", "7", "NA", "null", "#tag"]
     assert list(read('"New York" Boston\nBoston Zürich\n')) == ["New York", "Boston", "Zürich"]
+    assert list(read('"Team #1" b # a remark\nb c\n')) == ["Team #1", "b", "c"]
+    assert list(read("from,to\nSan Jose,b\nc,San\u00a0Jose\n")) == ["San Jose", "b", "c"]
     assert list(read("hub,1\nhub,2\n1,2\n2,3\n")) == ["hub", "1", "2", "3"]
     assert list(read("v1 v2\nv2 v3\n")) == ["v1", "v2", "v3"]
     assert list(read('graph [ node [ id 0 label "Zoë" ] node [ id 1 label "b" ] edge [ source 0 target 1 ] ]')) == [
         "Zoë",
         "b",
     ]
+
+
+def test_weights_and_the_order_of_nodes_are_networkxs(tmp_path):
+    graph = nx.les_miserables_graph()
+    nx.write_weighted_edgelist(graph, tmp_path / "a.txt")
+    nx.write_graphml(graph, tmp_path / "a.graphml")
+    for name, expected in (("a.txt", nx.read_weighted_edgelist(tmp_path / "a.txt")), ("a.graphml", graph)):
+        found = files.read_network(tmp_path / name)
+        assert list(found) == list(expected)
+        assert nx.utils.graphs_equal(found, expected)
+    assert gc.isenabled()
 
 
 def test_a_header_of_unknown_words(read):
@@ -103,7 +122,7 @@ def test_what_is_dropped_is_said(read):
 
 
 def test_arcs_become_links_only_when_asked(read):
-    for text in ("*Vertices 2\n*Arcs\n1 2\n", "Source,Target,Type\n1,2,Directed\n"):
+    for text in ("*Vertices 2\n*Arcs\n1 2\n", "Source,Target,Type\n1,2,Directed\n", "% asym unweighted\n1 2\n"):
         with pytest.raises(InputError, match="directed network"):
             read(text)
         assert links(read(text, undirected=True)) == {frozenset((1, 2))}
@@ -116,6 +135,11 @@ def test_arcs_become_links_only_when_asked(read):
         ("source,target\n", "a.csv", "no links"),
         ("source,weight\na,1\na,2\n", "a.csv", "no links"),
         ("source,target\n1,2\n3,\n", "a.csv", "Line 3 does not name two"),
+        ("source,target\n1,2\n3,NA\n", "a.csv", "Line 3 does not name two"),
+        ("source,target\na,b\nb,#N/A\n", "a.csv", "Line 3 does not name two"),
+        ("20 1 2\n40 2 3\n60 1 2\n80 3 4\n", "a.txt", "may be a time"),
+        ("id,giver,taker\n1,ann,bo\n2,bo,cy\n3,ann,cy\n", "a.csv", "row number"),
+        ('graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 weight "-1" ] ]', "a.gml", "negative"),
         (nx.to_pandas_adjacency(GRAPH).to_csv(), "a.csv", "adjacency matrix"),
         (
             pd.DataFrame(nx.to_numpy_array(GRAPH)).to_csv(index=False, header=False, sep=" "),
@@ -142,7 +166,6 @@ def test_what_would_be_misread_is_refused(read, text, name, cause):
         read(text, name)
 
 
-@pytest.mark.filterwarnings("ignore:.*repeated links")
 def test_real_networks(shared_data):
     def read(name, **options):
         return files.read_network(shared_data / "networks" / name, **options)

@@ -46,6 +46,7 @@ FORMS = {
     "padded title": "Lake survey,\n,\n" + CLEAN,
     "title block": "Station,North\nExported,2024-01-05\n2020,17\n\n" + CLEAN,
     "units": "day,x\n(d),(mg/L)\n" + ROWS,
+    "no units": "day,x\n,-\n" + ROWS,
     "footer": CLEAN + "Total,1244.32\n\nSource: ourselves\n",
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "header twice": CLEAN.replace("4,4.0", "day,x\n4,4.0"),
@@ -115,8 +116,25 @@ def test_dates_in_any_unambiguous_form(write, form):
 def test_a_time_spread_over_columns(write):
     monthly = files.read_series(write("Year,Month,x\n2019,11,5\n2019,12,3\n2020,1,4\n"))
     assert monthly.index.tolist() == pd.date_range("2019-11", periods=3, freq="MS").tolist()
+    named = files.read_series(write("Year,Month,x\n2019,November,5\n2019,DEC,3\n2020,Jan,4\n"))
+    assert named.index.equals(monthly.index)
     hourly = files.read_series(write("date,time,x\n2020-01-01,23:00,5\n2020-01-02,0:00,3\n2020-01-02,1:00,4\n"))
     assert hourly.index.tolist() == pd.date_range("2020-01-01 23:00", periods=3, freq="h").tolist()
+
+
+@pytest.mark.parametrize(
+    ("header", "step", "spell"),
+    [
+        ("year,doy", "D", "{:%Y,%j}".format),
+        ("Year,Week", "W-MON", "{:%G,%V}".format),
+        ("week", "W-MON", "{:%G%V}".format),
+        ("year,quarter", "QS", lambda date: f"{date.year},{date.quarter}"),
+    ],
+)
+def test_parts_of_a_year_run_on_into_the_next(write, header, step, spell):
+    dates = pd.date_range("2020-11-01", periods=90, freq=step)
+    text = f"{header},x\n" + "".join(f"{spell(date)},{date.day**2 % 7}\n" for date in dates)
+    assert files.read_series(write(text)).index.tolist() == dates.tolist()
 
 
 def test_offsets_that_change_in_spring_keep_the_steps_even(write):
@@ -132,6 +150,7 @@ def test_options_settle_what_is_ambiguous(write):
     assert files.read_series(write(dated), dayfirst=False).index[1] == pd.Timestamp("2020-01-03")
     assert files.read_series(write(counted), decimal=".").tolist() == [1234, 987]
     assert files.read_series(write("t,°C\n0,1\n1,5\n".encode("cp1252")), encoding="cp1252").name == "°C"
+    assert list(files.read_table(write("\ufeff" + CLEAN), encoding="utf-8")) == ["day", "x"]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +163,9 @@ def test_options_settle_what_is_ambiguous(write):
         ("date,x\n13/02/68,5\n13/02/69,3\n", "two-digit year"),
         ('t,x\n0,"1,234"\n1,987\n', "thousands separator"),
         ("t;x\n0;1.234\n1;987\n", "thousands separator"),
+        ("t;x\n0;1.234\n1;2.000\n", "thousands separator"),
+        ("t\tx\n0\t1.234\n1\t987\n", "thousands separator"),
+        ("t,x\n0,50%\n1,51\n2,49%\n", "Line 3.*no % sign"),
         ("t;x\n0;1.5\n1;2,5\n", "decimal marks differ"),
         ("1,5\n0,25\n1,75\n", "decimal comma"),
         (CLEAN.replace("4.0", "4.O"), "Line 5, column 'x': '4.O' is not a number"),
@@ -179,6 +201,25 @@ def test_columns_groups_and_filters(write):
             files.read_series(path, **options)
     with pytest.raises(InputError, match="Several columns are called"):
         files.read_series(write("t,x,x\n0,1,2\n1,5,3\n"), column="x")
+
+
+def test_the_advice_on_a_long_table_can_be_followed(write):
+    rows = (f"{lake},{year},{t},{t * t % 7}\n" for lake in ("Big Lake", "b") for year in (1, 2) for t in range(20))
+    path = write("lake,plot,t,x\n" + "".join(rows))
+    with pytest.raises(InputError, match=r'plot; keep one series \(--where "lake=Big Lake" --where plot=1\)'):
+        files.read_series(path, group=False)
+    assert len(files.read_series(path, where={"lake": "Big Lake", "plot": 1})) == 20
+
+
+def test_labels_that_look_alike_are_pointed_out(write):
+    path = write("site,t,x\nNorth,0,1\nNorth,1,5\nnorth,2,3\nSouth,0,2\n")
+    for options in ({"group": "site"}, {"where": {"site": "North"}}):
+        assert "'north'" in files.read_series(path, **options).attrs["notes"][0]
+
+
+def test_a_bad_first_cell_does_not_make_its_row_the_header(write):
+    table = files.read_table(write("run,step,C\none,0,5\n" + "".join(f"1,{t},{t % 3}\n" for t in range(1, 9))))
+    assert (list(table), len(table)) == (["run", "step", "C"], 9)
 
 
 def test_a_measurement_named_like_a_time_is_not_the_time(write):

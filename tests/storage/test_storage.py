@@ -90,6 +90,13 @@ def test_a_failed_write_leaves_the_old_file(runs, tmp_path):
     xr.testing.assert_equal(files.load(tmp_path / "runs.nc"), runs)
 
 
+def test_a_tilde_is_the_home_folder(runs, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    files.save(runs, "~/runs.nc")
+    assert (tmp_path / "runs.nc").is_file()
+    xr.testing.assert_equal(files.load("~/runs.nc"), runs)
+
+
 def test_users_text_stays_text():
     table = pd.DataFrame({"<b>=": ["=1+1", "<script>"], "@x": [-1.5, 2]})
     assert files.csv_text(table) == "<b>=,'@x\n'=1+1,-1.5\n<script>,2.0\n"

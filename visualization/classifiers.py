@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from tipwatch.core import checks
+from tipwatch.core.errors import InputError
 from tipwatch.visualization.style import MUTED, PALETTE, literal, new_figure
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ def plot_scores(evaluation: "Evaluation", *, metric: str = "accuracy") -> Figure
     titles = {"all": f"All {len(undecided):,} runs", "undecided": f"The {undecided.sum():,} still undecided"}
     for axis, (among, title) in zip(axes, titles.items(), strict=True):
         rows = scores.xs(among)
-        value, low, high = rows.loc[names].to_numpy().T
+        value, low, high = rows.loc[names, ["value", "low", "high"]].to_numpy().T
         colours = [MUTED if name in REFERENCE_LINES else PALETTE[0] for name in names]
         axis.hlines(range(len(names)), low, high, colours)
         axis.scatter(value, range(len(names)), color=colours, zorder=4)
@@ -37,7 +39,7 @@ def plot_scores(evaluation: "Evaluation", *, metric: str = "accuracy") -> Figure
             axis.axvspan(*rows.loc["ceiling", ["low", "high"]], color="black", alpha=0.1, linewidth=0)
             axis.axvline(rows.loc["ceiling", "value"], **REFERENCE_LINES["ceiling"], label="ceiling")
         axis.set(title=title, xlabel=metric.replace("_", " "), ylim=(len(names) - 0.5, -0.5))
-        axis.set_yticks(range(len(names)), map(literal, names))
+        axis.set_yticks(range(len(names)), [literal(name, width=24) for name in names])
     if "ceiling" in scores.xs("all").index:
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
@@ -60,10 +62,14 @@ def plot_calibration(evaluation: "Evaluation", *, among: str = "undecided") -> F
 
 def plot_history(classifier: "Classifier") -> Figure:
     """The training and validation loss by epoch."""
+    if not hasattr(classifier, "history_"):
+        raise InputError("This classifier is not trained yet; call fit first.")
     figure, axis = new_figure(size=(5, 3.2))
-    axis.plot(classifier.history_["loss"], label="training")
-    axis.plot(classifier.history_["val_loss"], label="validation")
+    for column, label in {"loss": "training", "val_loss": "validation"}.items():
+        if column in classifier.history_:
+            axis.plot(classifier.history_[column], "o-", markersize=3, label=label)
     axis.set(xlabel="epoch", ylabel="cross-entropy")
+    axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axis.legend(frameon=False)
     return figure
 
@@ -85,16 +91,19 @@ def plot_comparison(
         panel = scores[(scores[columns] == across[column]) & (scores[rows] == down[row] if rows else True)]
         for name, line in panel.groupby("predictor", sort=False):
             line = line.sort_values(x)
-            (lines[literal(name)],) = axis.plot(line[x], line["value"], **styles[name])
+            (lines[name],) = axis.plot(line[x], line["value"], **styles[name])
         axis.set_xscale("log" if log else "linear")
         axis.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize=8, rotation=45 if log else 0)
         axis.minorticks_off()
         axes[0, column].set_title(_title(columns, across[column]), fontsize=10)
-        axes[row, 0].set_ylabel(_title(rows, down[row]) if rows else label)
-        axes[-1, column].set_xlabel(x)
-    figure.legend(lines.values(), lines, loc="outside right center", frameon=False, fontsize=9)
+        axes[row, 0].set_ylabel(_title(rows, down[row]) if rows else literal(label, width=22))
+        axes[-1, column].set_xlabel(literal(x, width=22))
+    if rows:
+        figure.supylabel(literal(label), fontsize="medium")
+    labels = [literal(name, width=20) for name in lines]
+    figure.legend(lines.values(), labels, loc="outside right center", frameon=False, fontsize=9)
     return figure
 
 
 def _title(name: str, value: Any) -> str:
-    return literal(value.replace("_", " ") if isinstance(value, str) else f"{name} {value:g}")
+    return literal(value.replace("_", " ") if isinstance(value, str) else f"{name} {value:g}", width=22)

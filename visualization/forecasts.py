@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tipwatch.core.errors import InputError
-from tipwatch.visualization.style import MUTED, PALETTE, literal, new_figure
+from tipwatch.visualization.style import MUTED, PALETTE, SIDE, literal, new_figure
+from tipwatch.visualization.times import drawable, label_times
 
 MOST_PANELS = 12
 DASHES = ("--", ":", "-.")
@@ -41,10 +42,8 @@ def plot_forecast(
         if interval is not None:
             band = *_line(interval.lower[column]), interval.upper[column]
             axis.fill_between(*band, color=PALETTE[0], alpha=0.2, linewidth=0, label=f"{100 * level:g}% interval")
-        axis.set_ylabel(literal(column))
-    axes[-1, 0].set_xlabel(literal(forecast.index.name or "time"))
-    if forecast.index[-1] < observed.index[0]:
-        axes[-1, 0].invert_xaxis()
+        axis.set_ylabel(literal(column, **SIDE))
+    label_times(axes[-1, 0], observed.index.append(forecast.index))
     return _with_legend(figure)
 
 
@@ -59,15 +58,15 @@ def plot_predictions(truth: pd.DataFrame, predictions: Mapping[str, pd.DataFrame
         values.set_ylim(values.get_ylim())
         for number, (name, predicted) in enumerate(predictions.items()):
             look = {"color": PALETTE[number % len(PALETTE)], "linewidth": 1}
-            values.plot(*_line(predicted[column]), DASHES[number % len(DASHES)], label=literal(name), **look)
+            values.plot(*_line(predicted[column]), DASHES[number % len(DASHES)], label=literal(name, width=16), **look)
             error = (predicted[column] - truth[column]).abs()
             errors.plot(*_line(error.where(error > 0)), alpha=0.7, **look)
             if (error > 0).any():
                 errors.set_yscale("log")
-        values.set_ylabel(literal(column))
+        values.set_ylabel(literal(column, **SIDE))
         errors.set_ylabel("absolute error")
     for axis in axes[-1]:
-        axis.set_xlabel(literal(truth.index.name or "time"))
+        label_times(axis, truth.index)
     return _with_legend(figure)
 
 
@@ -81,17 +80,17 @@ def plot_phase_portraits(truth: pd.DataFrame, predictions: Mapping[str, pd.DataF
     for axis, (x, y) in zip(axes.flat, pairs, strict=True):
         axis.plot(truth[x], truth[y], color=MUTED, linewidth=1.2, alpha=0.4, label="truth")
         axis.margins(0.1)
-        axis.set(xlabel=literal(x), ylabel=literal(y), xlim=axis.get_xlim(), ylim=axis.get_ylim())
+        axis.set(xlabel=literal(x, width=28), ylabel=literal(y, width=28))
+        axis.set(xlim=axis.get_xlim(), ylim=axis.get_ylim())
         for number, (name, predicted) in enumerate((predictions or {}).items()):
-            axis.plot(predicted[x], predicted[y], DASHES[number % len(DASHES)], linewidth=1.2, label=literal(name))
+            axis.plot(
+                predicted[x], predicted[y], DASHES[number % len(DASHES)], linewidth=1.2, label=literal(name, width=16)
+            )
     return _with_legend(figure)
 
 
 def _line(series: pd.Series) -> tuple[Any, Any]:
-    index = series.index
-    if isinstance(index, pd.PeriodIndex):
-        index = index.to_timestamp()
-    return index.total_seconds() if isinstance(index, pd.TimedeltaIndex) else index, series.to_numpy()
+    return drawable(series.index), series.to_numpy()
 
 
 def _with_legend(figure: Figure) -> Figure:

@@ -6,21 +6,21 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from tipwatch.visualization.layout import network_layout
+from tipwatch.core.errors import InputError
+from tipwatch.visualization.links import LINK, draw_links
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, literal, new_figure
 
 
 def plot_network(graph: nx.Graph, *, defectors: Collection[Hashable] = ()) -> Figure:
     """The graph, with these nodes defecting and the links that they exploit marked."""
     figure, axis = new_figure(size=(6.5, 5))
-    defecting = set(defectors)
-    exploited = [DEFECTOR if (a in defecting) != (b in defecting) else "#cccccc" for a, b in graph.edges()]
-    positions = _draw_links(axis, graph, exploited)
+    defecting = set(_nodes_of(graph, defectors))
+    exploited = [DEFECTOR if (a in defecting) != (b in defecting) else LINK for a, b in graph.edges()]
+    positions = draw_links(axis, graph, colours=exploited)
     colours = [DEFECTOR if node in defecting else COOPERATOR for node in graph]
     axis.scatter(*positions.T, c=colours, s=_node_size(graph), edgecolors="white", linewidths=0.5, zorder=2)
     if defecting:
@@ -35,6 +35,8 @@ def plot_network(graph: nx.Graph, *, defectors: Collection[Hashable] = ()) -> Fi
 
 def plot_trajectories(runs: xr.Dataset, *, each: int = 25) -> Figure:
     """The share of defectors through the window: `each` runs of every outcome, and the mean of all its runs."""
+    if not runs.sizes.get("step"):
+        raise InputError("The runs hold no counts; simulate them with a window, such as window=100.")
     figure, axis = new_figure()
     defectors, everyone = runs["counts"].sel(feature="D"), runs["counts"].isel(step=0).sel(feature=["C", "D"])
     share = (defectors / everyone.sum("feature")).transpose("run", "step").values
@@ -55,32 +57,35 @@ def plot_trajectories(runs: xr.Dataset, *, each: int = 25) -> Figure:
 
 
 def plot_vulnerability(table: pd.DataFrame, *, graph: nx.Graph, top: int = 12) -> Figure:
-    """`abm.vulnerability`'s table: on the graph, and for the `top` most dangerous nodes with 95% intervals."""
-    figure, (left, right) = new_figure(1, 2, size=(10, 4.5), width_ratios=[3, 2])
+    """`abm.vulnerability`'s table: on the graph, and for the `top` most dangerous nodes with 95% intervals.
+
+    Nodes that the table leaves out are grey.
+    """
+    figure, (left, right) = new_figure(1, 2, size=(10, max(4.5, 0.2 * min(top, len(table)) + 1)), width_ratios=[3, 2])
     label = "chance that one defector there takes over"
-    positions = _draw_links(left, graph, ["#cccccc"])
-    chances = dict(table["collapse_probability"].items())
+    positions = draw_links(left, graph)
+    chances = dict(zip(_nodes_of(graph, table.index), table["collapse_probability"], strict=True))
     values = [chances.get(node, np.nan) for node in graph]
-    points = left.scatter(*positions.T, c=values, s=_node_size(graph), cmap="viridis", zorder=2)
+    shades = colormaps["viridis"].with_extremes(bad=LINK)
+    points = left.scatter(*positions.T, c=values, s=_node_size(graph), cmap=shades, plotnonfinite=True, zorder=2)
     figure.colorbar(points, ax=left, label=label, shrink=0.8)
 
     worst = table.nlargest(top, "collapse_probability").iloc[::-1]
     rows = np.arange(len(worst))
     right.hlines(rows, worst["collapse_probability_low"], worst["collapse_probability_high"], color=DEFECTOR)
     right.plot(worst["collapse_probability"], rows, "o", color=DEFECTOR)
-    right.set_yticks(rows, [literal(node) for node in worst.index])
+    right.set_yticks(rows, [literal(node, width=28, lines=1) for node in worst.index])
     right.set(xlabel="that chance, with 95% intervals")
     right.set_xlim(left=0)
     return figure
 
 
-def _draw_links(axis: Axes, graph: nx.Graph, colours: list[str]) -> np.ndarray:
-    positions = network_layout(graph)
-    at = dict(zip(graph, positions, strict=True))
-    axis.add_collection(LineCollection([(at[a], at[b]) for a, b in graph.edges()], colors=colours, linewidths=0.8))
-    axis.set_aspect("equal")
-    axis.set_axis_off()
-    return positions
+def _nodes_of(graph: nx.Graph, labels: Collection[Hashable]) -> Collection[Hashable]:
+    for label in labels:
+        # True and False would pass for the nodes 1 and 0.
+        if isinstance(label, bool | np.bool_) or label not in graph:
+            raise InputError(f"{label!r} is not a node of the graph; give its labels, such as {next(iter(graph))!r}.")
+    return labels
 
 
 def _node_size(graph: nx.Graph) -> float:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from tipwatch import ews, ml
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.visualization.invasions import network_layout
+from tipwatch.visualization.links import draw_links
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE, literal, new_figure
 
 if TYPE_CHECKING:
@@ -56,6 +55,8 @@ def plot_run(
     `series` may be "core" or "periphery" too. Windows that come within 50 rounds of a jump between the two states are
     left out of the indicators. `detectors` maps labels to fitted detectors.
     """
+    if run not in games["run"].values:
+        raise InputError(f"There is no run {run} among these; choose one of games['run'].")
     window, chosen = ml.detect.WINDOW, games.sel(run=run)
     recorded = [str(name) for name in games if "round" in games[name].dims]
     shares = chosen[checks.choice("series", series, recorded)].to_series()
@@ -86,7 +87,7 @@ def plot_run(
             side.spines["top"].set_visible(False)
     if detectors:
         for label, detector in detectors.items():
-            axes[6].plot(detector.rolling_warning(shares), linewidth=1, label=literal(label))
+            axes[6].plot(detector.rolling_warning(shares), linewidth=1, label=literal(label, width=20))
         axes[6].set(ylabel="warning", ylim=(-0.05, 1.05))
         figure.legend(loc="outside lower center", ncols=4, frameon=False)
     for axis in axes:
@@ -104,14 +105,14 @@ def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: 
     """
     by_panel = curves.groupby(panels, sort=False)
     rows = -(-by_panel.ngroups // columns)
-    figure, axes = new_figure(rows, columns, size=(3.2 * columns, 2.1 * rows + 0.7), squeeze=False, sharex=True)
+    figure, axes = new_figure(rows, columns, size=(max(7, 3.2 * columns), 2.1 * rows + 0.7), squeeze=False, sharex=True)
     colours = {line: PALETTE[index % len(PALETTE)] for index, line in enumerate(curves[lines].unique())}
     handles = {}
     for axis, (title, panel) in zip(axes.flat, by_panel, strict=False):
         for line, curve in panel.groupby(lines, sort=False):
-            (handles[literal(line)],) = axis.plot(curve["round"], curve["value"], color=colours[line], linewidth=1.2)
+            (handles[line],) = axis.plot(curve["round"], curve["value"], color=colours[line], linewidth=1.2)
             axis.fill_between(curve["round"], curve["low"], curve["high"], color=colours[line], alpha=0.2, linewidth=0)
-        axis.set_title(literal(INDICATOR_LABELS.get(title, title)), fontsize="medium")
+        axis.set_title(literal(INDICATOR_LABELS.get(title, title), width=30), fontsize="medium")
     for axis in axes.flat[by_panel.ngroups :]:
         axis.set_axis_off()
     for axis in axes.flat[max(0, by_panel.ngroups - columns) : by_panel.ngroups]:
@@ -119,7 +120,8 @@ def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: 
         axis.tick_params(labelbottom=True)
         axis.locator_params(axis="x", nbins=4)
     if len(handles) > 1:
-        figure.legend(handles.values(), handles, loc="outside lower center", ncols=4, frameon=False)
+        labels = [literal(line, width=20) for line in handles]
+        figure.legend(handles.values(), labels, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
@@ -130,23 +132,13 @@ def plot_halves(models: Mapping[str, "PublicGoodsModel"]) -> Figure:
         if model.centrality is None:
             raise InputError("Nobody is central when all play all; give a model on a network.")
         _draw_halves(axis, model.grid.G, *model.halves)
-        axis.set_title(literal(label))
+        axis.set_title(literal(label, width=30))
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
 def _draw_halves(axis: Axes, graph: Any, core: np.ndarray, periphery: np.ndarray) -> None:
-    # A force layout would fling the isolated nodes outward and crush the rest, so they get rows of their own below.
-    linked = np.array([degree > 0 for _, degree in graph.degree])
-    positions, place = np.empty((len(graph), 2)), np.arange((~linked).sum())
-    playing = graph.copy()
-    playing.remove_nodes_from(node for node, degree in graph.degree if not degree)
-    positions[linked] = network_layout(playing)
-    positions[~linked] = np.column_stack([place % 30 / 15 - 1, -1.15 - place // 30 / 15])
-    at = dict(zip(graph, positions, strict=True))
-    axis.add_collection(LineCollection([(at[a], at[b]) for a, b in graph.edges()], colors="#cccccc", linewidths=0.5))
+    positions = draw_links(axis, graph, width=0.5)
     groups = {"core": core == 1, "periphery": periphery == 1, "tied or left out": (core < 1) & (periphery < 1)}
     for (name, members), colour in zip(groups.items(), (COOPERATOR, DEFECTOR, MUTED), strict=True):
         axis.scatter(positions[members, 0], positions[members, 1], s=10, color=colour, label=name, zorder=2)
-    axis.set_aspect("equal")
-    axis.set_axis_off()

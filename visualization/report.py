@@ -43,9 +43,12 @@ class Report:
 
     def table(self, table: pd.DataFrame, *, caption: str, name: str | None = None, digits: int = 4) -> Self:
         """Show a table to `digits` significant digits. With a `name` it is also written in full as name.csv."""
+        # Row numbers say nothing, but row labels do even when their index has no name.
+        if table.index.dtype.kind not in "iu":
+            table = table.rename_axis([label or "row" for label in table.index.names])
         if name:
             self._tables[name] = table
-        shown = table.reset_index() if any(table.index.names) else table
+        shown = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
         rows = [[_cell(value, digits) for value in row] for row in shown.itertuples(index=False)]
         self._blocks.append({"kind": "table", "text": caption, "columns": list(shown.columns), "rows": rows})
         return self
@@ -69,8 +72,8 @@ class Report:
 
 
 def _cell(value: Any, digits: int) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "–"
     if not isinstance(value, float):
         return str(value)
-    if pd.isna(value):
-        return "–"
-    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"

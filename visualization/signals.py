@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates
 from matplotlib.figure import Figure
 
 from tipwatch.core.errors import InputError
-from tipwatch.visualization.style import MUTED, PALETTE, literal, new_figure
+from tipwatch.visualization.style import MUTED, PALETTE, SIDE, literal, new_figure
+from tipwatch.visualization.times import drawable, label_times
 
 if TYPE_CHECKING:
     from tipwatch import ews
@@ -24,14 +24,14 @@ def plot_analysis(result: "ews.Analysis", *, full: pd.Series | None = None) -> F
     """
     figure, axes = _stack(result, 0, full)
     for axis, name in zip(axes[1:], result.indicators, strict=True):
-        axis.set_title(literal(_scores(result, name)), loc="left", fontsize=9)
+        axis.set_title(literal(_scores(result, name), width=100), loc="left", fontsize=9)
     return figure
 
 
 def plot_alarms(watch: "ews.Watch") -> Figure:
     """The series, its causal indicators, and the score against the alarm's threshold. The baseline is shaded."""
     figure, axes = _stack(watch.analysis, 1, None)
-    times = _times(watch.score.index)
+    times = drawable(watch.score.index)
     axes[-1].plot(times, watch.score.to_numpy(), color=BLUE, linewidth=1.2)
     axes[-1].plot(times, watch.score.where(watch.alarms).to_numpy(), ".", color=RED, markersize=3)
     axes[-1].axhline(watch.threshold, color=RED, linestyle=":", label="threshold")
@@ -39,7 +39,7 @@ def plot_alarms(watch: "ews.Watch") -> Figure:
     axes[-1].set_title(repr(watch).split(". ")[0], loc="left", fontsize=9)
     axes[-1].legend(frameon=False, fontsize=8, loc="upper left")
     for axis in axes:
-        axis.axvspan(times[0], _times(pd.Index([watch.baseline_end]))[0], color=MUTED, alpha=0.12, linewidth=0)
+        axis.axvspan(times[0], drawable(pd.Index([watch.baseline_end]))[0], color=MUTED, alpha=0.12, linewidth=0)
     return figure
 
 
@@ -51,8 +51,8 @@ def plot_surrogates(result: "ews.Analysis") -> Figure:
     for axis, name in zip(axes, result.tau.index, strict=True):
         axis.hist(result.surrogate_tau[name].dropna(), bins=np.linspace(-1, 1, 31), color=MUTED, alpha=0.6)
         axis.axvline(result.tau[name], color=RED)
-        axis.set(xlabel=literal(f"τ of {name}"), xlim=(-1.02, 1.02))
-        axis.set_title(literal(_scores(result, name))[:40], fontsize=9)
+        axis.set(xlabel=literal(f"τ of {name}", width=26), xlim=(-1.02, 1.02))
+        axis.set_title(literal(_scores(result, name), width=32, lines=3), fontsize=9)
     axes[0].set_ylabel("surrogates")
     return figure
 
@@ -66,7 +66,7 @@ def plot_sensitivity(grid: pd.DataFrame) -> Figure:
         axis.plot(*np.nonzero(p_value.to_numpy() < 0.05)[::-1], "o", color="white", markeredgecolor="black")
         axis.set_xticks(range(tau.shape[1]), [f"{size:g}" for size in tau.columns], fontsize=8)
         axis.set_yticks(range(tau.shape[0]), [f"{size:g}" for size in tau.index], fontsize=8)
-        axis.set(title=literal(name), xlabel="window")
+        axis.set(title=literal(name, width=22), xlabel="window")
     axes[0].set_ylabel("bandwidth")
     figure.colorbar(image, ax=axes, label="τ (dot: p < 0.05)")
     return figure
@@ -82,7 +82,7 @@ def plot_many(results: "ews.Analyses") -> Figure:
         axis.scatter(place + spread, tau, c=np.where(strong, RED, MUTED), s=14, alpha=0.8, linewidths=0)
         axis.hlines(results.tau[name].median(), place - 0.33, place + 0.33, color="black")
     axis.axhline(0, color=MUTED, linewidth=0.5)
-    axis.set_xticks(range(len(names)), map(literal, names))
+    axis.set_xticks(range(len(names)), [literal(name, **SIDE) for name in names])
     axis.set(ylabel="τ", ylim=(-1.05, 1.05), title=f"{len(results.tau):,} series (red: p < 0.05)")
     return figure
 
@@ -99,16 +99,12 @@ def _scores(result: "ews.Analysis", name: str) -> str:
     return f"τ = {result.tau[name]:.2f}" + ("" if np.isnan(p_value) else f", p = {p_value:.2g}")
 
 
-def _times(index: pd.Index) -> pd.Index:
-    return index.total_seconds() if isinstance(index, pd.TimedeltaIndex) else index
-
-
 def _stack(result: "ews.Analysis", spare: int, full: pd.Series | None) -> tuple[Figure, list[Any]]:
     """The series and the indicators on one axis of time, with `spare` empty panels under them."""
     rows = 1 + result.indicators.shape[1] + spare
     figure, axes = new_figure(rows, size=(8, 1.35 * rows + 1), sharex=True, height_ratios=[1.7] + [1] * (rows - 1))
     index, top = result.series.index, axes[0]
-    times = _times(index)
+    times = drawable(index)
     if result.series.ndim == 2:
         top.plot(times, result.series.iloc[:, :MOST_LINES].to_numpy(), linewidth=0.5, alpha=0.6)
         top.set_ylabel("values")
@@ -117,31 +113,26 @@ def _stack(result: "ews.Analysis", spare: int, full: pd.Series | None) -> tuple[
     for axis, (name, found) in zip(axes[1:], result.indicators.items(), strict=False):
         # With a stride the values stand apart; with none, a break in the line is an undefined window.
         found = found.dropna() if result.settings["stride"] > 1 else found
-        axis.plot(_times(found.index), found.to_numpy(), color=BLUE, linewidth=1.2)
-        axis.set_ylabel(literal(name))
+        axis.plot(drawable(found.index), found.to_numpy(), color=BLUE, linewidth=1.2)
+        axis.set_ylabel(literal(name, **SIDE))
     if result.transition is not None:
         for axis in axes:
-            axis.axvline(_times(pd.Index([result.transition]))[0], color="black", linestyle="--", linewidth=0.8)
-    if index[0] > index[-1]:
-        top.invert_xaxis()
-    if isinstance(index, pd.DatetimeIndex):
-        top.xaxis.set_major_formatter(dates.ConciseDateFormatter(top.xaxis.get_major_locator(), tz=index.tz))
-    unit = " (seconds)" if isinstance(index, pd.TimedeltaIndex) else ""
-    axes[-1].set_xlabel(literal(index.name or "time") + unit)
+            axis.axvline(drawable(pd.Index([result.transition]))[0], color="black", linestyle="--", linewidth=0.8)
+    label_times(axes[-1], index)
     figure.align_ylabels()
     return figure, list(axes)
 
 
 def _draw_series(axis: Any, result: "ews.Analysis", full: pd.Series | None) -> None:
-    times, values = _times(result.series.index), result.series.to_numpy()
+    times, values = drawable(result.series.index), result.series.to_numpy()
     if full is not None and result.transition is not None:
         backward = result.series.index[0] > result.series.index[-1]
         after = full[full.index <= result.transition if backward else full.index >= result.transition].sort_index()
-        axis.plot(_times(after.index), after.to_numpy(), color=MUTED, linewidth=0.7, label="after the transition")
+        axis.plot(drawable(after.index), after.to_numpy(), color=MUTED, linewidth=0.7, label="after the transition")
     axis.plot(times, values, color=BLUE, linewidth=0.7, label="series")
     if result.settings["detrend"] not in ("none", "difference"):
         axis.plot(times, result.trend.to_numpy(), color="black", linewidth=1.2, label="trend")
     if result.filled.any():
         axis.plot(times[result.filled], values[result.filled], ".", color=RED, markersize=3, label="filled gap")
-    axis.set_ylabel(literal("value" if result.series.name is None else result.series.name))
+    axis.set_ylabel(literal("value" if result.series.name is None else result.series.name, width=20, lines=3))
     axis.legend(frameon=False, fontsize=8, ncols=4, loc="lower left", bbox_to_anchor=(0, 1))

@@ -11,6 +11,7 @@ from tipwatch.visualization.app.background import Outcome
 from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, Mark, extremes
 from tipwatch.visualization.app.frame import columns
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED
+from tipwatch.visualization.times import drawable, time_name
 
 INDICATORS = {
     "variance": ("Variance", "value²"),
@@ -64,16 +65,15 @@ def risk_in_words(scoring: Outcome) -> str:
 
 def _numbers(index: Any) -> np.ndarray:
     """Times as the charts take them: dates in milliseconds of their own clock, and durations in seconds."""
-    index = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
+    index = drawable(index)
     if isinstance(index, pd.DatetimeIndex):
         return index.tz_localize(None).as_unit("ms").asi8.astype(float)
-    return np.asarray(index.total_seconds() if isinstance(index, pd.TimedeltaIndex) else index, float)
+    return np.asarray(index, float)
 
 
 def _time_axis(index: pd.Index) -> Axis:
-    label = str(index.name or "time") + " (seconds)" * isinstance(index, pd.TimedeltaIndex)
     first, last = _numbers(index[[0, -1]])
-    return Axis(label, first, last, dates=isinstance(index, pd.DatetimeIndex | pd.PeriodIndex))
+    return Axis(time_name(index), first, last, dates=isinstance(index, pd.DatetimeIndex | pd.PeriodIndex))
 
 
 def _later(raw: pd.Series, analysed: np.ndarray) -> pd.Series:

@@ -22,6 +22,7 @@ def bifurcations(folder: Path) -> None:
         whole = pd.read_csv(folder / f"{dataset}.csv.gz").groupby("series")["residual"]
         cuts = [whole.get_group(row.series).to_numpy()[row.start : row.stop] for row in inputs.itertuples()]
         scores = pd.DataFrame([trends(cut, detrend="none", window=0.25) for cut in cuts], inputs.index)
+        scores["ac1 level"] = [pd.Series(cut).autocorr() for cut in cuts]
         scores.insert(0, "Bury et al.", inputs["dl_prob"])
         scores.insert(0, "tipwatch", ml.transition_risk(cuts))
         for period, part in inputs.groupby("period"):
@@ -31,6 +32,18 @@ def bifurcations(folder: Path) -> None:
             row = {"set": dataset, "period": period} | {name: shown(auc(found[name], *key)) for name in found}
             rows.append(row | {"tipwatch − Bury et al.": f"{lead[0]:+.3f} ({low:+.3f} to {high:+.3f})"})
     print_table("AUC on the test series of Bury et al. (2021)", rows)
+
+
+def twins(folder: Path) -> None:
+    """Series that share their noise are not independent, and if they are all but equal no score can part them."""
+    rows = []
+    for dataset in pd.read_csv(folder / "eval_points.csv")["dataset"].unique():
+        table = pd.read_csv(folder / f"{dataset}.csv.gz")
+        table["time"] = table.groupby("series").cumcount()
+        wide = table.pivot(index="time", columns=["label", "series"], values="residual")
+        closest = wide.corr().loc[0, 1].max(axis=1)
+        rows.append({"set": dataset, "median": f"{closest.median():.3f}", "above 0.99": int((closest > 0.99).sum())})
+    print_table("Correlation of each null series with the forced series most like it", rows)
 
 
 def chick_heart(folder: Path) -> None:
@@ -81,5 +94,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     bifurcations(data / "bifurcations")
+    twins(data / "bifurcations")
     chick_heart(data / "series")
     single_records(data / "series")

@@ -14,7 +14,9 @@ from tipwatch.core.errors import InputError
 def number(name: str, value: Any, *, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
     value = _scalar(value)
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    # Unlike math.isfinite, this copes with an integer too large for a float.
+    if not (is_real and abs(value) <= sys.float_info.max):
         raise InputError(f"{name} is {value!r}; give a finite number.")
     if not low <= float(value) <= high:
         allowed = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"

@@ -1,5 +1,6 @@
 """Spreading compiled work, which releases the GIL, over the cores."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from tipwatch.core import checks
 from tipwatch.core.progress import progress_bar
 
 CHUNK_SECONDS = 0.05
+# More gain nothing, and each costs a stack and its own arrays.
+MOST_THREADS_A_CORE = 4
 
 
 def count_workers(workers: int | None) -> int:
@@ -34,7 +37,7 @@ def in_chunks(
     Chunks grow from `first` to `largest` items until one takes about CHUNK_SECONDS, so results must not depend on
     their bounds. `halt[0]` turns true on Ctrl-C or an error: a kernel whose single item can be long should watch it.
     """
-    threads = max(1, min(count_workers(workers), total))
+    threads = max(1, min(count_workers(workers), total, MOST_THREADS_A_CORE * (os.cpu_count() or 1)))
     halt = np.zeros(1, np.bool_)
     lock = threading.Lock()
     taken = finished = shown = 0

@@ -32,8 +32,12 @@ def main(arguments: list[str] | None = None) -> int:
             return build_app()(arguments or ["--help"], prog_name="tipwatch", standalone_mode=False) or 0
         except typer.TyperException as error:
             problem = f"{error.format_message()} (see --help)"
-        except (InputError, OSError) as error:
+        except InputError as error:
             problem = str(error)
+        except OSError as error:
+            problem = (
+                f"Cannot use {error.filename} ({error.strerror}); check that path." if error.filename else str(error)
+            )
         except MemoryError:
             problem = "There is not enough memory for this; ask for a smaller size."
     print("Error:", " ".join(problem.split()), file=sys.stderr)

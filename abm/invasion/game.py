@@ -43,6 +43,8 @@ class Schedule:
     """
 
     def __init__(self, values: Mapping[int, Any]) -> None:
+        if not hasattr(values, "items"):
+            raise InputError("A schedule maps steps to values; give a dict, as in Schedule({0: 0.01, 5000: 0.1}).")
         by_step = {checks.whole("A schedule's step", step, low=0): value for step, value in values.items()}
         if 0 not in by_step:
             raise InputError("The schedule has no value for step 0; add the value to start with.")

@@ -93,9 +93,8 @@ def play(
     """
     size = total * (4 * rows * len(FEATURES) + 24 + keep_states * source.n)
     size += count_workers(workers) * 100 * (source.n + source.link_count)
-    checks.fits_in_memory(
-        f"{total:,} runs with a window of {rows:,}", size, cure="ask for fewer runs, a shorter window or fewer nodes"
-    )
+    what = f"{total:,} runs on {source.n:,} nodes" + (f" with a window of {rows:,}" if rows else "")
+    checks.fits_in_memory(what, size, cure="ask for fewer runs or nodes" + (", or a shorter window" if rows else ""))
     results = Results(
         np.empty((total, rows, len(FEATURES)), np.int32),
         np.empty(total, np.int64),

@@ -43,7 +43,7 @@ def simulate_populations(
         rng: A seed or Generator for the noise.
         progress: Show a bar on long work.
     """
-    duration, dt = checks.number("duration", duration, low=0), checks.number("dt", dt, low=0)
+    duration, dt = checks.number("duration", duration, low=0, high=1e100), checks.number("dt", dt, low=0)
     if not 0 < dt <= duration:
         raise InputError(f"dt is {dt} and duration is {duration}; give a dt above 0 and no longer than the duration.")
     names, densities, equations = set_up(system, parameters, start=start, noise=noise, drift=drift, duration=duration)

@@ -1,7 +1,7 @@
 """Watching a series as it arrives, with an alarm whose rate of false alarms is known."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -142,6 +142,7 @@ def _steady_departures(
     checks.fits_in_memory(
         "The surrogates", 24 * len(recipe.indicators) * surrogates * horizon, cure="shorten the horizon"
     )
+    recipe = replace(recipe, detrender=replace(recipe.detrender, strictly_causal=False))
     steady = np.empty((len(recipe.indicators), surrogates, horizon))
 
     def work(part: slice) -> None:

@@ -48,6 +48,8 @@ class Detrender:
     bandwidth: float
     order: int = 3
     causal: bool = False
+    # Fourier transforms make a causal trend much quicker, but let later values into its rounding error.
+    strictly_causal: bool = True
 
     @classmethod
     def checked(cls, method: str | None, bandwidth: float, order: int, causal: bool, length: int) -> Self:
@@ -95,9 +97,9 @@ class Detrender:
         if self.causal:
             if self.method == "gaussian":
                 kernel = _gaussian_kernel(self.bandwidth)
-                return _fit_to_past(rows, kernel[len(kernel) // 2 :], degree=0)
+                return _fit_to_past(rows, kernel[len(kernel) // 2 :], 0, self.strictly_causal)
             weights = (1 - (np.arange(span) / span) ** 3) ** 3 if self.method == "lowess" else np.ones(span)
-            return _fit_to_past(rows, weights, degree=self.order if self.method == "savgol" else 1)
+            return _fit_to_past(rows, weights, self.order if self.method == "savgol" else 1, self.strictly_causal)
         if self.method == "gaussian":
             kernel = _gaussian_kernel(self.bandwidth)
             return _convolve(np.pad(rows, ((0, 0), (len(kernel) // 2,) * 2), mode="symmetric"), kernel)
@@ -140,7 +142,7 @@ def _savitzky_golay(rows: np.ndarray, span: int, order: int) -> np.ndarray:
     return np.hstack([start, _convolve(rows, basis @ basis[half]), end])
 
 
-def _fit_to_past(rows: np.ndarray, weights: np.ndarray, *, degree: int) -> np.ndarray:
+def _fit_to_past(rows: np.ndarray, weights: np.ndarray, degree: int, strictly: bool) -> np.ndarray:
     """At each point, the height of a polynomial fitted to it and its past; weights[k] is for k steps back."""
     n = rows.shape[1]
     powers = (np.arange(len(weights)) / len(weights))[:n, None] ** np.arange(degree + 1)
@@ -149,6 +151,10 @@ def _fit_to_past(rows: np.ndarray, weights: np.ndarray, *, degree: int) -> np.nd
     normal = np.cumsum(kernels[:, :, None] * powers[:, None, :], axis=0)[degree:]
     mix = np.linalg.inv(normal)[np.minimum(np.arange(n - degree), len(normal) - 1), 0]
     trends = rows.copy()
+    if not strictly:
+        padded = np.pad(rows, ((0, 0), (len(kernels) - 1, 0)))
+        trends[:, degree:] = sum(mix[:, k] * _convolve(padded, kernels[:, k])[:, degree:] for k in range(degree + 1))
+        return trends
     for trend, row in zip(trends, rows, strict=True):
         trend[degree:] = sum(mix[:, k] * np.convolve(row, kernels[:, k])[degree:n] for k in range(degree + 1))
     return trends

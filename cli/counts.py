@@ -17,4 +17,11 @@ Runs = Annotated[
 
 
 def read_runs(path: Path) -> Any:
-    return files.load(path) if path.suffix.lower() == ".nc" else files.read_table(path)
+    if path.suffix.lower() == ".nc":
+        return files.load(path)
+    table = files.read_table(path)
+    # The reader leaves 1,234 and 1.234 as text where it cannot tell the decimal mark, but counts are whole.
+    for name, column in table.items():
+        if column.dtype.kind == "O" and column.astype(str).str.fullmatch(r"\d{1,3}(?:[.,]\d{3})*").all():
+            table[name] = column.str.replace("[.,]", "", regex=True)
+    return table

@@ -2,7 +2,6 @@
 
 import difflib
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,7 +29,8 @@ def read_table(
     """A table as people save it, with its numbers and dates parsed and every other column left as text.
 
     The delimiter and the header are found, and comments, titles and footers are left out. Without a header the columns
-    are named "1", "2" and so on. A column that is ambiguous, or has codes such as 007, stays text.
+    are named "1", "2" and so on. A column of codes such as 007 stays text. So does one that is ambiguous or has a bad
+    cell, and `attrs["notes"]` says why.
 
     Args:
         path: A CSV, TSV or text file (gzipped or not), an xlsx workbook or a Parquet file.
@@ -41,7 +41,7 @@ def read_table(
     """
     table = open_table(path, sheet=sheet, decimal=decimal, dayfirst=dayfirst, encoding=encoding)
     parsed = pd.DataFrame({name: table.parsed(name) for name in table.names}).reset_index(drop=True)
-    parsed.attrs["notes"] = table.notes
+    parsed.attrs["notes"] = table.notes + [f"{fault} The column was left as text." for fault in table.faults.values()]
     return parsed
 
 
@@ -60,6 +60,7 @@ class Table:
         self._sample = spread(self.columns)
         self._usual_mark = values.decimal_mark(self._sample[name] for name in self.names if self._is_text(name))
         self._kinds: dict[str, str] = {}
+        self.faults: dict[str, str] = {}  # why `parsed` left a column of numbers or dates as text
 
     @property
     def names(self) -> list[str]:
@@ -107,11 +108,13 @@ class Table:
         column = self.columns[name]
         if not self._is_text(name):
             return column
-        with suppress(InputError):
+        try:
             if self.kind(name) == "date":
                 return self.dates(name)
             if self.kind(name) != "text" and not column.str.fullmatch(r"0\d+|\d{16,}").any():
                 return whole_if_possible(self.numbers(name))
+        except InputError as error:
+            self.faults[name] = str(error)
         return column.astype(object).mask(column == "")
 
     def _is_text(self, name: str) -> bool:

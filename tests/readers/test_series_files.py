@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from tipwatch import files
+from tipwatch.cli.counts import read_runs
 from tipwatch.core.errors import InputError
 
 TIMES, VALUES = [1, 2, 3, 4, 5, 6], [0.5, -1.25, 1234.5, 4.0, 0.07, 6.5]
@@ -225,6 +226,18 @@ def test_a_bad_first_cell_does_not_make_its_row_the_header(write):
 def test_a_measurement_named_like_a_time_is_not_the_time(write):
     series = files.read_series(write("trial,reaction time\n1,0.5\n2,0.3\n3,0.4\n4,0.2\n"))
     assert (series.index.name, series.name) == ("trial", "reaction time")
+
+
+def test_a_table_says_why_a_column_stays_text(write):
+    table = files.read_table(write("t,x\n0,1.5\n1,<0.1\n2,3\n"))
+    assert table["x"].tolist() == ["1.5", "<0.1", "3"]
+    assert "Line 3, column 'x'" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("text", ['run,C\n007,"1,898"\n008,102\n', "run;C\n007;1.898\n008;102\n"])
+def test_counts_are_whole_so_a_separator_marks_thousands(write, text):
+    table = read_runs(write(text))
+    assert (table["run"].tolist(), table["C"].astype(int).tolist()) == (["007", "008"], [1898, 102])
 
 
 def test_a_table_keeps_codes_and_labels(write):

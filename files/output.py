@@ -58,8 +58,12 @@ def atomic_write(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]
 
 
 def csv_text(table: "pd.DataFrame") -> str:
-    """The table as CSV, with its index if named. Text that a spreadsheet would run gets a leading apostrophe."""
-    table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table.copy()
+    """The table as CSV, with any index that says more than the rows' positions.
+
+    Text that a spreadsheet would run gets a leading apostrophe.
+    """
+    positions = table.index.names == [None] and set(table.index.tolist()) == set(range(len(table)))
+    table = table.copy() if positions else table.reset_index(allow_duplicates=True)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table.isetitem(position, table.iloc[:, position].astype(object).map(_defuse))

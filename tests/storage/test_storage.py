@@ -97,6 +97,12 @@ def test_a_tilde_is_the_home_folder(runs, tmp_path, monkeypatch):
     xr.testing.assert_equal(files.load("~/runs.nc"), runs)
 
 
+def test_an_unnamed_index_is_written_unless_it_only_numbers_the_rows():
+    table = pd.DataFrame({"x": [5, 3]})
+    assert files.csv_text(table.sort_values("x")) == "x\n3\n5\n"
+    assert files.csv_text(table.set_axis([1990, 1991])) == "index,x\n1990,5\n1991,3\n"
+
+
 def test_users_text_stays_text():
     table = pd.DataFrame({"<b>=": ["=1+1", "<script>"], "@x": [-1.5, 2]})
     assert files.csv_text(table) == "<b>=,'@x\n'=1+1,-1.5\n<script>,2.0\n"

@@ -1,11 +1,7 @@
 """Random streams for compiled code (SplitMix64). A stream is one uint64, so it lives in a register."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
 from numba import njit, uint64
-from numba.extending import intrinsic
 
 INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 
@@ -44,15 +40,3 @@ def next_below(stream: np.uint64, count: int) -> tuple[np.uint64, int]:
     """The advanced stream and a whole number in [0, count)."""
     stream, uniform = next_uniform(stream)
     return stream, int(uniform * count)
-
-
-@intrinsic
-def high_product(typing_context: Any, left: Any, right: Any) -> Any:
-    """The upper 64 bits of a 128-bit product. With random bits and a count it gives a whole number below the count."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = ir.IntType(128)
-        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
-        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
-
-    return uint64(uint64, uint64), generate

@@ -11,6 +11,7 @@ import numpy as np
 from numba import int64, uint64
 
 from tipwatch.abm.invasion.population import (
+    AHEAD,
     Population,
     extend_reach,
     geometric,
@@ -22,7 +23,7 @@ from tipwatch.abm.invasion.population import (
 )
 from tipwatch.abm.invasion.tables import CERTAIN, FERMI, IMITATION, Tables
 from tipwatch.abm.networks import Adjacency
-from tipwatch.core.streams import high_product, next_bits, next_uniform
+from tipwatch.core.streams import INCREMENT, next_bits, next_uniform
 
 
 @inlined
@@ -50,24 +51,31 @@ def play_locally(population: Population, graph: Adjacency, tables: Tables, until
 
 @kernel
 def _play_every_turn(population: Population, graph: Adjacency, tables: Tables, until: int) -> None:
+    """Turns are drawn ahead, in vector registers, so that a mispredicted branch does not wait for the next draw."""
     status, situation, n = population.status[0], population.situation, len(population.situation)
-    table, left = tables.situations[status.stage], until - status.step
-    stream = status.stream
-    while left:
-        left -= 1
-        stream, bits = next_bits(stream)
-        node, lot = _split(bits, n)
-        if _switches(situation, graph, table, tables.rule, node, lot):
-            switch(population, graph, node)
-            if is_frozen(population, tables.mutation):
-                break
-    status.stream, status.step = stream, until - left
+    table, nodes, lots = tables.situations[status.stage], status.nodes, status.lots
+    while status.step < until and not is_frozen(population, tables.mutation):
+        stream, drawn, played = status.stream, uint64(min(AHEAD, until - status.step)), uint64(0)
+        for turn in range(drawn):
+            nodes[turn], lots[turn] = _split(next_bits(stream + uint64(turn) * INCREMENT)[1], n)
+        while played < drawn:
+            node, lot = uint64(nodes[played]), lots[played]
+            played += uint64(1)
+            if _switches(situation, graph, table, tables.rule, node, lot):
+                switch(population, graph, node)
+                if is_frozen(population, tables.mutation):
+                    break
+        # The stream is a counter, and moves on by the turns played alone.
+        status.stream += played * INCREMENT
+        status.step += int64(played)
 
 
 @inlined
 def _split(bits: np.uint64, choices: int) -> tuple[int, int]:
-    """A uniform choice, and a uniform lot below CERTAIN from what that choice leaves of the bits."""
-    return high_product(bits, uint64(choices)), int64((bits * uint64(choices)) >> uint64(2))
+    """A uniform choice, and a uniform lot below CERTAIN: the upper and lower word of the product bits × choices."""
+    count, half = uint64(np.uint32(choices)), uint64(32)
+    carry = (uint64(np.uint32(bits)) * count) >> half
+    return ((bits >> half) * count + carry) >> half, int64((bits * count) >> uint64(2))
 
 
 @inlined

@@ -16,6 +16,9 @@ FEATURES = ("C", "D", "CC", "CD", "DD")
 kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
 
+# The turns that the local rules draw at once.
+AHEAD = 256
+
 STATUS = np.dtype(
     [
         ("stream", "u8"),
@@ -28,6 +31,8 @@ STATUS = np.dtype(
         ("D", "i8"),
         ("CD", "i8"),
         ("DD", "i8"),
+        ("nodes", "u4", AHEAD),  # room for those turns
+        ("lots", "i8", AHEAD),
     ],
     align=True,
 )

@@ -61,7 +61,7 @@ class Source(ABC):
         """The graph of one run as a new networkx graph, without weights, loops or repeated links."""
         import networkx as nx
 
-        graph, labels = nx.Graph(), self.labels
+        graph, labels = nx.Graph(), list(self.labels)  # a range would make a new int for each end of each link
         graph.add_nodes_from(labels)
         graph.add_edges_from((labels[a], labels[b]) for a, b in self.adjacency(seed, run).links().tolist())
         return graph

@@ -1,100 +1,132 @@
-"""Each main function and command in a new process: its first call, a later one, and one ten times the size."""
+"""Every public function, command and page: cold, warm, and at ten times the usual size. The cases are in entries/."""
 
-import os
-import subprocess
+import argparse
+import inspect
+import math
+import pkgutil
+import re
+import runpy
 import sys
-import tempfile
 import time
+import traceback
+import warnings
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from timing import print_table
+from timing import cpu_seconds, print_table
 
-PRELUDE = """
-import time
-began = time.perf_counter()
-from tipwatch import abm, ews, files, ml
-def series(n):
-    import numpy as np
-    return np.random.default_rng(n).standard_normal(n)
-def invasions(n, rng=1):
-    return abm.simulate_invasions(abm.RandomNetwork(70), runs=n, rng=rng)
-"""
-TIMER = """
-def prepare(n):
-    return {prepare}
-def timed(n):
-    given = prepare(n)
-    start = time.perf_counter()
-    {call}
-    return time.perf_counter() - start
-timed({size})
-print(time.perf_counter() - began, timed({size}), timed(10 * {size}))
-"""
-GRAPH = "abm.BarabasiAlbert(n).build(1)"
-# What is timed, the unit and number of its usual size, what it is given, and the call.
-CALLS = [
-    ("abm.simulate_invasions", "runs", 2000, "None", "invasions(n)"),
-    ("abm.InvasionModel and 1,000 steps", "nodes", 700, GRAPH, "m = abm.InvasionModel(given); [m.step() for _ in range(1000)]"),
-    ("abm.continue_runs, 20 times each", "runs", 200, "invasions(n)", "abm.continue_runs(given, continuations=20)"),
-    ("abm.vulnerability, 100 runs a node", "nodes", 50, GRAPH, "abm.vulnerability(given, runs=100)"),
-    ("abm.critical_ratio", "nodes", 130, GRAPH, "abm.critical_ratio(given)"),
-    ("abm.simulate_public_goods, 20 runs", "agents", 250, "None", "abm.simulate_public_goods(n=n, runs=20)"),
-    ("abm.PublicGoodsModel and 1,000 steps", "agents", 250, "None", "m = abm.PublicGoodsModel(n=n); [m.step() for _ in range(1000)]"),
-    ("abm.simulate_populations", "time units", 500, "None", "abm.simulate_populations('predator_prey', duration=n)"),
-    ("ews.analyze, 999 surrogates", "points", 700, "series(n)", "ews.analyze(given)"),
-    ("ews.monitor", "points", 700, "series(n)", "ews.monitor(given, window=70)"),
-    ("ews.find_transition", "points", 700, "series(n)", "ews.find_transition(given)"),
-    ("ews.sensitivity", "points", 300, "series(n)", "ews.sensitivity(given)"),
-    ("files.save and load", "runs", 2000, "invasions(n)", "files.save(given, 'r.nc', overwrite=True); files.load('r.nc')"),
-    ("files.read_series", "rows", 20_000, "series(n).tofile('s.csv', '\\n')", "files.read_series('s.csv')"),
-    ("files.read_network", "nodes", 5000, f"open('g.txt', 'w').writelines(f'{{a}} {{b}}\\n' for a, b in {GRAPH}.edges)", "files.read_network('g.txt')"),
-    ("ml.Classifier().fit", "runs", 2000, "invasions(n)", "ml.Classifier().fit(given)"),
-    ("ml.evaluate", "runs", 500, "ml.Classifier(epochs=1).fit(invasions(200, 2)), invasions(n)", "ml.evaluate(*given)"),
-    ("ml.transition_risk", "points", 700, "series(n)", "ml.transition_risk(given)"),
-    ("ml.rolling_transition_risk", "points", 700, "series(n)", "ml.rolling_transition_risk(given)"),
-]  # fmt: skip
-COMMANDS = [
-    "--help",
-    "simulate --runs 2000 --out runs.nc",
-    "simulate public-goods --out games.nc",
-    "sweep study.toml --out study",
-    "warn series.csv --out warned",
-    "warn series.csv --risk",
-    "train runs.nc --out model.keras",
-    "predict model.keras runs.nc",
-    "forecast series.csv --steps 50 --out forecast",
-    "demo --out demo",
-]
+LEGEND = """\
+Times are in seconds. A function's cold time is its first call, with tipwatch's imports, in a new process that has only
+NumPy, pandas, xarray and networkx loaded; † marks those whose input, a model, has loaded the rest already. Figures are
+drawn too. A command's cold time starts with a new process, and a page's with `tipwatch app`. Warm is a second call in
+that process, or a second tab."""
+# A gap is ranked if it is this many times what the job needs, and costs this many seconds.
+EXCESS, NOTICEABLE = 1.3, 0.1
+LONGEST = 8
 
 
-def time_call(name: str, unit: str, size: int, prepare: str, call: str) -> dict[str, object]:
-    script = PRELUDE + TIMER.format(prepare=prepare, call=call, size=size)
-    first, later, larger = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
+def parts() -> dict[str, tuple[Any, list[Any]]]:
+    """Each part's timer and cases. They are imported here, since each function's new process runs this file's top."""
+    from entries import case, commands, functions, pages
+
     return {
-        "call": name,
-        "size": f"{size:,} {unit}",
-        "first, with imports": first,
-        "later": later,
-        "ten times the size": larger,
+        "functions": (case.time_case, functions.FUNCTIONS),
+        "commands": (commands.time_command, commands.COMMANDS),
+        "pages": (pages.time_page, pages.PAGES),
+        "reproductions": (commands.time_command, commands.REPRODUCTIONS),
     }
 
 
-def time_command(command: str, **environment: str) -> float:
-    program, began = Path(sys.executable).with_name("tipwatch"), time.perf_counter()
-    subprocess.run([program, *command.split()], check=True, capture_output=True, env=os.environ | environment)
-    return time.perf_counter() - began
+def without_a_case() -> list[str]:
+    """The names in the API reference, the commands and the pages that nothing times."""
+    from entries.functions import DATA_HOLDERS
+
+    from tipwatch.cli import commands
+    from tipwatch.visualization.app import routes
+
+    reference = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "build_api.py"))["page"]()
+    names = re.findall(r"^### (.*)", reference, re.MULTILINE)
+    classes = {name for name in names if inspect.isclass(pkgutil.resolve_name(f"tipwatch.{name}"))}
+    wanted = set(names) - (classes & DATA_HOLDERS)
+    wanted |= {f"tipwatch {module.name}" for module in pkgutil.iter_modules(commands.__path__)}
+    wanted |= {f"tipwatch app, /{route.path.strip('/')}" for route in routes}
+    cases = [case for _, cases in parts().values() for case in cases]
+    timed = {name for case in cases for name in (case.name, getattr(case, "covers", ""))}
+    return sorted(wanted - timed - {" ".join(name.replace(",", "").split()[:2]) for name in timed})
+
+
+def compiled_code() -> dict[Path, float]:
+    """numba's cache of tipwatch's functions, with the time of each file's last change."""
+    packages = [Path(import_module(f"tipwatch.{name}").__file__).parent for name in ("abm", "ews", "ml")]
+    return {file: file.stat().st_mtime for package in packages for file in package.rglob("*.nbi")}
+
+
+def measure(timer: Any, case: Any, clock: Any) -> list[float]:
+    """Cold means a new process and not a new installation, so a case that had to compile is timed again."""
+    before = compiled_code()
+    seconds = timer(case, clock)
+    return seconds if compiled_code() == before else timer(case, clock)
+
+
+def row_of(case: Any, seconds: list[float]) -> dict[str, Any]:
+    how = getattr(case, "use", None)
+    doing = f", {how.__name__.replace('_', ' ')}" if inspect.isfunction(how) else ""
+    return {
+        "entry": f"`{case.name}`{doing}{' †' * getattr(case, 'loaded', False)}",
+        "size": f"{case.size:,} {case.unit}" if case.size else case.unit,
+        **dict(zip(("cold", "warm", "ten times the size"), [*seconds, "", ""], strict=False)),
+    }
+
+
+def print_ranking(measured: list[tuple[Any, list[float]]]) -> None:
+    gaps = []
+    for case, (_, warm, large) in ((case, seconds) for case, seconds in measured if case.power is not None):
+        needed = warm * 10**case.power
+        if large > max(EXCESS * needed, needed + NOTICEABLE):
+            growth = {"grows as the power": math.log10(large / warm), "its job needs": case.power}
+            gaps.append(row_of(case, [_, warm, large]) | growth | {"seconds lost": large - needed})
+    title = "Entries that grow faster than their job needs"
+    if gaps:
+        print_table(title, sorted(gaps, key=lambda row: -row["seconds lost"]))
+    else:
+        print(f"\n### {title}\n\nNone by more than {EXCESS - 1:.0%} and {NOTICEABLE} s.")
+    longest = sorted(measured, key=lambda each: -max(each[1]))[:LONGEST]
+    print_table("The longest waits", [row_of(*each) for each in longest])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="functions, commands, pages or reproductions; by default not the last")
+    parser.add_argument("--only", default="", help="a pattern that the names must match")
+    parser.add_argument("--cpu", action="store_true", help="count processor time, which a busy machine disturbs less")
+    asked = parser.parse_args()
+    missing = without_a_case()
+    warnings.simplefilter("ignore", UserWarning)
+    clock, measured, failed = cpu_seconds if asked.cpu else time.perf_counter, [], []
+    if asked.parts != ["reproductions"]:
+        print(LEGEND)
+    for part in asked.parts or ["functions", "commands", "pages"]:
+        timer, cases = parts()[part]
+        timed = []
+        for case in (case for case in cases if re.search(asked.only, case.name)):
+            try:
+                timed.append((case, measure(timer, case, clock)))
+            except Exception:
+                # One run of several minutes should show every broken case.
+                traceback.print_exc()
+                failed.append(case.name)
+                continue
+            print(case.name, *(f"{seconds:.3g}" for seconds in timed[-1][1]), file=sys.stderr, flush=True)
+        if timed:
+            print_table(part.capitalize(), [row_of(*each) for each in timed])
+        measured += timed
+    if asked.parts != ["reproductions"]:
+        print_ranking(measured)
+    for reason, names in {"they failed": failed, "`benchmarks/entries` has no case": missing}.items():
+        for stream in (sys.stdout, sys.stderr) if names else ():
+            print(f"\n**Not timed, because {reason}:** {', '.join(f'`{name}`' for name in names)}.", file=stream)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        print_table("Functions, in seconds", [time_call(*row) for row in CALLS])
-        Path("study.toml").write_text(
-            'network = "random"\n[grid]\nselection = [0.01, 0.03, 0.1]\n"game.T" = [1.3, 1.7]'
-        )
-        subprocess.run([sys.executable, "-c", PRELUDE + "series(700).tofile('series.csv', '\\n')"], check=True)
-        rows = [{"command": f"`tipwatch {command}`", "seconds": time_command(command)} for command in COMMANDS]
-        compiling = time_command("demo --out first", NUMBA_CACHE_DIR=f"{folder}/empty")
-        print_table(
-            "Commands", [*rows, {"command": "the demo just after installing, when it compiles", "seconds": compiling}]
-        )
+    main()

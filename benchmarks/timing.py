@@ -1,5 +1,6 @@
 """What the benchmarks share. Each is a script that prints Markdown tables."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,6 +14,11 @@ def best_seconds(call: Callable[[], Any], *, repeats: int = 3) -> float:
         call()
         timings.append(time.perf_counter() - began)
     return min(timings)
+
+
+def cpu_seconds() -> float:
+    """Of this process and its finished children."""
+    return time.process_time() + os.times().children_user + os.times().children_system
 
 
 def print_table(title: str, rows: Sequence[dict[str, Any]]) -> None:

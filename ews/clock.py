@@ -11,16 +11,15 @@ from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 
 DIRECTIONS = ("forward", "backward")
-BACKWARD_WORDS = {
-    *("bp", "ybp", "yrbp", "calbp", "kybp", "b2k", "ka", "kyr", "kya", "ma", "mya"),
-    *("ago", "before", "bc", "bce"),
-}
+LONG_AGO_WORDS = {"ka", "kyr", "kya", "ma", "mya"}
+BACKWARD_WORDS = LONG_AGO_WORDS | {"bp", "b2k", "ago", "before", "bc", "bce"}
 EITHER_WORDS = {"age", "depth"}
 FORWARD_WORDS = {
     *("step", "round", "generation", "period", "tick", "iteration", "elapsed"),
-    *("timestamp", "date", "doy", "day", "week", "month", "ad", "ce"),
+    *("timestamp", "date", "doy", "day", "week", "month"),
 }
 LATEST_YEAR = 2200
+RECENT_YEARS = (1700, 2100)
 UNIX_TIME = 5e8  # seconds in 1985; as years, older than nearly any record
 # So many days in a row, never on one or two days of the week, follow a working week.
 FEWEST_WORKING_DAYS = 14
@@ -54,27 +53,46 @@ def counts_backward(index: pd.Index, direction: str | None, notes: list[str]) ->
         backward = checks.choice("direction", direction, DIRECTIONS) == "backward"
         if backward and index.dtype.kind == "M":
             raise InputError("Dates cannot count backward; leave the direction out.")
-    elif index.dtype.kind not in "iuf":
-        backward = False
     else:
-        words = set(re.findall(r"[a-z0-9]+", str(index.name).lower()))
-        descends = len(index) > 1 and index.is_monotonic_decreasing
-        if words & EITHER_WORDS and not words & BACKWARD_WORDS and not descends:
-            raise InputError(
-                f"{index.name!r} may count toward the past or toward the present; give the direction: "
-                "'backward' if larger numbers are earlier, else 'forward'."
-            )
-        years = words & {"year", "yr"} and "time" not in words and index.max() <= LATEST_YEAR
-        calendar = (words & FORWARD_WORDS or years or index.min() >= UNIX_TIME) and not words & EITHER_WORDS
-        backward = bool(words & BACKWARD_WORDS) or (descends and not calendar)
-        # Times before an event are often written as negative numbers, and then already grow toward it.
-        backward = backward and bool(index.max() > 0)
+        backward = index.dtype.kind in "iuf" and _seems_backward(index)
     if backward:
         notes.append(
             f"Time was read as descending, like years before present: {index.max()} is the earliest and "
             f"{index.min()} the latest. If it is the other way round, give the direction 'forward'."
         )
     return backward
+
+
+def _seems_backward(index: pd.Index) -> bool:
+    """What the name and the numbers say of the direction. A wrong guess would reverse every trend."""
+    words, low, high = _words(index.name), float(index.min()), float(index.max())
+    descends = len(index) > 1 and index.is_monotonic_decreasing
+    if words & {"ad", "ce"} and words & BACKWARD_WORDS <= {"bc", "bce"}:
+        return False
+    if words & BACKWARD_WORDS:
+        # Times before an event are often written as negative numbers, but so are years BP since 1950.
+        since_1950 = "bp" in words and not words & LONG_AGO_WORDS and low > -100
+        doubtful = -low > high and since_1950 != (high > 0)
+    elif words & EITHER_WORDS:
+        doubtful = not descends
+    else:
+        years = words & {"year", "yr"} and "time" not in words and high <= LATEST_YEAR
+        if not descends or words & FORWARD_WORDS or years or low >= UNIX_TIME:
+            return False
+        doubtful = RECENT_YEARS[0] <= low and high <= RECENT_YEARS[1]
+    if doubtful:
+        raise InputError(
+            f"{'The time' if index.name is None else repr(index.name)} may count toward the past or toward the "
+            "present; give the direction: 'backward' if larger numbers are earlier, else 'forward'."
+        )
+    return high > 0
+
+
+def _words(name: object) -> set[str]:
+    """The words of a name such as "Age (yr B.P.)", "yearsAgo" or "calBP"."""
+    text = re.sub(r"\b(\w)\.(?=\w\b)", r"\1", str(name))
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?=(?i:bp)(?![a-z]))", " ", text)
+    return set(re.findall(r"[a-z0-9]+", f"{text} {spaced}".lower()))
 
 
 def moment_on(index: pd.Index, moment: Any) -> Any:

@@ -18,7 +18,7 @@ from tipwatch.files.tables import PARQUET, read_parquet
 SOURCE = re.compile(r"(source|src|from|start|tail|origin|sender|ego)(node)?(id|name|label)?")
 TARGET = re.compile(r"(target|tgt|dst|dest|destination|to|end|head|receiver|alter)(node)?(id|name|label)?")
 NUMBERED = re.compile(r"(node|vertex|id|name|actor|person|agent|user|v)(id)?[12ab]")
-WEIGHT = re.compile(r"weights?|w|value|strength|sign")
+WEIGHT = re.compile(r"weights?|w|value|strength|sign|counts?|freq(uency)?|ties?|interactions|connected|linked")
 # How the KONECT and SNAP collections say so.
 DIRECTED = re.compile(r"asym\b|Directed\b")
 AS_EDGE_LIST = "save it as an edge list, with one link a line"
@@ -40,7 +40,7 @@ def read_edge_list(path: Path, *, header: bool | None, sheet: str | None, encodi
         rows, names = _split_header(cells, header)
         if names is None:
             rows = _bare_links(rows, cells, path)
-    plain = ["".join(values.words(name)) for name in names or ()]
+    plain = [values.squashed(name) for name in names or ()]
     if rows.shape[1] < 2 or rows.empty or _position(plain, WEIGHT) in (ends := _end_columns(rows, plain, path)):
         raise InputError(f"{path.name} lists no links; give two nodes on each line.")
     nodes, pairs = _numbered(rows.iloc[:, ends])
@@ -98,7 +98,7 @@ def _named_ends(names: list[str]) -> list[int]:
 
 
 def _names_ends(row: pd.Series) -> bool:
-    return len(_named_ends(["".join(values.words(cell)) for cell in row])) == 2
+    return len(_named_ends([values.squashed(cell) for cell in row])) == 2
 
 
 def _split_header(cells: Cells, header: bool | None) -> tuple[pd.DataFrame, list[str] | None]:
@@ -115,7 +115,7 @@ def _split_header(cells: Cells, header: bool | None) -> tuple[pd.DataFrame, list
     linked = top.iloc[:, :2].apply(lambda ends: ends.map(recurring) & (ends != "")).any(axis=1).to_numpy(bool)
     for position in range(min(len(top), np.argmax(linked) + 1 if linked.any() else len(top))):
         row = top.iloc[position]
-        if _names_ends(row) and not (linked[position] and NUMBERED.fullmatch("".join(values.words(row.iloc[0])))):
+        if _names_ends(row) and not (linked[position] and NUMBERED.fullmatch(values.squashed(row.iloc[0]))):
             return without_repeats(rows.iloc[position + 1 :], row), list(row)
     if header:
         return rows.iloc[full + 1 :], list(rows.iloc[full])

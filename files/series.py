@@ -141,8 +141,8 @@ def _numbers(table: Table, name: str) -> pd.Series:
         reach = np.where(numbers < 0, 0 if low >= 0 else high - low, 3 * (high - low))
         coded &= (numbers < low - reach) | (numbers > high + reach)
         if coded.any():
-            code = numbers[coded].iloc[0]
-            table.notes.append(f"In {name!r}, {coded.sum():,} values of {code:g} were taken as a code for missing.")
+            codes = " or ".join(f"{code:g}" for code in numbers[coded].unique())
+            table.notes.append(f"In {name!r}, {coded.sum():,} values of {codes} were taken as a code for missing.")
         return numbers.mask(coded)
     return numbers
 

@@ -69,7 +69,7 @@ class Table:
 
     def find(self, wanted: object, role: str = "column") -> str:
         """The column that a user means: by its name, in any case or spacing."""
-        alike = [name for name in self.names if values.words(name) == values.words(wanted)]
+        alike = [name for name in self.names if values.squashed(name) == values.squashed(wanted)]
         if str(wanted) in self.names or len(alike) == 1:
             name = str(wanted) if str(wanted) in self.names else alike[0]
             if f"{name} [2]" in self.names:

@@ -178,4 +178,9 @@ def cell_error(text: pd.Series, wrong: pd.Series, problem: str) -> InputError:
 
 def words(name: object) -> list[str]:
     """The lower-case words of a column's name, however they are joined."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", str(name)).lower())
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z]{2})", " ", str(name)).lower())
+
+
+def squashed(name: object) -> str:
+    """A column's name without its case, spacing or punctuation."""
+    return "".join(words(name))

@@ -180,3 +180,10 @@ def test_real_networks(shared_data):
     for name, cause in (("football.net", "directed"), ("Stranke94.net", "Matrix")):
         with pytest.raises(InputError, match=cause):
             read(name)
+
+
+@pytest.mark.parametrize("name", ["count", "Tie"])
+def test_a_list_of_all_pairs_keeps_only_those_that_are_tied(read, name):
+    with pytest.warns(UserWarning, match="1 links of weight 0"):
+        graph = read(f"from,to,{name}\n1,2,1\n2,3,0\n1,3,1\n")
+    assert links(graph) == {frozenset((1, 2)), frozenset((1, 3))}

@@ -228,6 +228,11 @@ def test_a_measurement_named_like_a_time_is_not_the_time(write):
     assert (series.index.name, series.name) == ("trial", "reaction time")
 
 
+def test_a_name_in_joined_words_is_understood(write):
+    series = files.read_series(write("d18O,YearsBP\n1.5,100\n0.5,130\n2.5,200\n"), column="D 18 o")
+    assert series.to_dict() == {100: 1.5, 130: 0.5, 200: 2.5}
+
+
 def test_a_table_says_why_a_column_stays_text(write):
     table = files.read_table(write("t,x\n0,1.5\n1,<0.1\n2,3\n"))
     assert table["x"].tolist() == ["1.5", "<0.1", "3"]

@@ -15,7 +15,7 @@ from tipwatch.ews.result import Analysis
 from tipwatch.ews.significance import FEWEST_SURROGATES, p_values
 from tipwatch.ews.surrogates import NULLS, Surrogates, shared_stretches, why_no_noise
 from tipwatch.ews.timeline import Timeline, as_series, lay_out
-from tipwatch.ews.transitions import find_transition, last_before_change
+from tipwatch.ews.transitions import last_before_change, time_before_change
 from tipwatch.ews.trends import FEWEST_VALUES
 
 EXPECTED = {RISES: "rise", FALLS: "fall", EITHER: "either"}
@@ -72,26 +72,32 @@ def analyze(
     """
     series = as_series(series)
     test = Test.checked(surrogates, null, rng, workers, progress)
-    automatic = isinstance(transition, str) and transition == "auto"
-    if automatic:
-        transition = find_transition(series, direction=direction)
-    timeline = lay_out(series, transition=transition, direction=direction, causal=causal)
+    timeline = before_transition(series, transition, direction, causal)
     length = len(timeline.index)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, choose(indicators))
-    result = examine(series, timeline, recipe, test)
-    if not automatic:
-        return marking_shift(result)
-    result.notes.insert(0, NONE_FOUND if transition is None else FOUND.format(transition))
-    return result
+    return marking_shift(examine(series, timeline, recipe, test), transition)
 
 
-def marking_shift(result: Analysis) -> Analysis:
+def before_transition(data: pd.Series | pd.DataFrame, transition: Any, direction: str | None, causal: bool) -> Timeline:
+    """The timeline up to the transition. "auto" is sought in the series, or in the mean of several."""
+    if not _is_auto(transition):
+        return lay_out(data, transition=transition, direction=direction, causal=causal)
+    found = time_before_change(lay_out(data, direction=direction))
+    timeline = lay_out(data, transition=found, direction=direction, causal=causal)
+    return replace(timeline, notes=(NONE_FOUND if found is None else FOUND.format(found), *timeline.notes))
+
+
+def marking_shift(result: Analysis, transition: Any) -> Analysis:
     """The result, with any transition inside the analysed stretch that would pass for a warning of one."""
-    if not result.warning:
+    if _is_auto(transition) or not result.warning:
         return result
     level = result.series if result.series.ndim == 1 else result.series.mean(axis=1)
     last = last_before_change(level.to_numpy())
     return result if last is None else replace(result, shift=level.index[last])
+
+
+def _is_auto(transition: Any) -> bool:
+    return isinstance(transition, str) and transition.lower() == "auto"
 
 
 @dataclass(frozen=True)
@@ -134,13 +140,14 @@ def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, 
         if name not in reasons and (undefined := np.isnan(found).sum()):
             notes.append(f"{name} is undefined in {undefined:,} of {found.size:,} windows, {_where_undefined(name)}.")
 
+    directions = {name: kind.direction_in(values) for name, kind in recipe.indicators.items()}
     p_value, combined_p, surrogate_tau = np.full(len(names), np.nan), np.nan, None
     if test.surrogates and len(reasons) < len(names):
         stuck = shared_stretches(timeline.observed, recipe.window if recipe.window > 1 else length // 4)
         obstacle = why_no_noise(timeline, stuck, residuals)
         if obstacle is None:
             null_taus = _surrogate_taus(timeline, recipe, test, stuck, data.ndim == 1)
-            p_value, combined_p = p_values(taus, null_taus, [kind.direction for kind in recipe.indicators.values()])
+            p_value, combined_p = p_values(taus, null_taus, list(directions.values()))
             surrogate_tau = pd.DataFrame(null_taus, columns=names)
             if stuck.any():
                 notes.append(f"{stuck.mean():.0%} of the values lie in constant stretches, which the surrogates share.")
@@ -163,7 +170,7 @@ def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, 
         p_value=pd.Series(p_value, names, name="p_value"),
         combined_p=combined_p,
         surrogate_tau=surrogate_tau,
-        expected={name: EXPECTED[kind.direction] for name, kind in recipe.indicators.items()},
+        expected={name: EXPECTED[direction] for name, direction in directions.items()},
         reasons=reasons,
         transition=timeline.transition,
         settings={**recipe.settings(), "surrogates": test.surrogates, "null": test.null, "seed": test.seed},

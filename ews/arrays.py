@@ -157,7 +157,7 @@ def in_batches(
 def _as_rows(values: Any, *, gaps: bool) -> tuple[np.ndarray, tuple[int, ...]]:
     if isinstance(values, pd.DataFrame):
         raise InputError("This takes an array with time along its last axis; give table.to_numpy().T.")
-    array = as_numbers(np.asarray(values))
+    array = as_numbers(np.asanyarray(values))
     if not array.size or array.ndim == 0 or array.shape[-1] < 2:
         raise InputError(f"An array of shape {array.shape} holds no series; put time along the last axis.")
     if not gaps and np.isnan(array).any():

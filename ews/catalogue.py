@@ -66,6 +66,11 @@ class Indicator:
     when_constant: float | None = np.nan
     least_window: int = 4
     steadied: Callable[[np.ndarray], np.ndarray] = np.asarray  # onto a scale where its spread is about constant
+    signed_by_mean: bool = False
+
+    def direction_in(self, values: np.ndarray) -> int:
+        """Which way it moves in this series. An indicator with the sign of a negative mean grows by falling."""
+        return -self.direction if self.signed_by_mean and values.mean() < 0 else self.direction
 
 
 def _autocorrelation(windows: Windows, lag: int = 1) -> np.ndarray:
@@ -107,7 +112,7 @@ def _lagged(lag: int) -> Indicator:
 CATALOGUE = {
     "variance": _magnitude(lambda w: w.moment(1)),
     "sd": _magnitude(lambda w: np.sqrt(w.moment(1))),
-    "cv": _magnitude(_variation),
+    "cv": _magnitude(_variation, signed_by_mean=True),
     "ac1": _lagged(1),
     "skew": Indicator(lambda w: w.moment(2), direction=EITHER),
     "kurtosis": Indicator(lambda w: w.moment(3)),

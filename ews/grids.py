@@ -38,7 +38,6 @@ def sensitivity(
             except InputError as error:
                 refusal = refusal or error
             else:
-                options["transition"] = result.transition
                 table = result.summary().reset_index().assign(**sizes, combined_p=result.combined_p)
                 if result.shift is not None:
                     table = table.assign(p_value=np.nan, combined_p=np.nan, reason=result.verdict)

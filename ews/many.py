@@ -14,7 +14,7 @@ from tipwatch.core.progress import progress_bar
 from tipwatch.ews.analysis import analyze
 from tipwatch.ews.arrays import in_batches
 from tipwatch.ews.catalogue import DEFAULT_INDICATORS, choose
-from tipwatch.ews.panels import as_panel
+from tipwatch.ews.panels import as_panel, as_separate
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import LEVEL, Analysis
 from tipwatch.ews.timeline import as_numbers, lay_out
@@ -127,8 +127,8 @@ def analyze_many(
     """`analyze` each of many series. One that cannot be analysed gets NaN and a reason, and stops no other.
 
     Args:
-        data: An ensemble's Dataset; an array with a series in each row; a table with one in each column; a dict of
-            series; or a long table, such as a DataCollector's agents or what `files.read_series(group=...)` gives.
+        data: An ensemble's Dataset; an array with a series in each row; a table with one in each column; a dict or list
+            of series; or a long table, such as a DataCollector's agents or what `files.read_series(group=...)` gives.
         column: The long table's values, or the Dataset's series: "C" or "cooperation" by default.
         group: The long table's column or columns that tell the series apart.
         time: The table's column of times, if they are not its index.
@@ -139,6 +139,7 @@ def analyze_many(
     """
     panel, seed = as_panel(data, column, group, time), seeds.seed_from(rng)
     series, keys = _split(panel)
+    series = as_separate(data) or series  # joining them drops their notes, and the names that give time's direction
     if transition is None and options.get("surrogates") == 0 and (quick := _all_at_once(panel, options)) is not None:
         return quick
     transitions = _for_each(transition, keys)

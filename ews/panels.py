@@ -8,8 +8,11 @@ import pandas as pd
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.ews.timeline import as_series
 
 TIME_NAMES = ("step", "round", "time", "t", "date")
+# These may tell a long table's series apart, so they are not taken as its time; but none is a variable.
+CALENDAR_NAMES = ("year", "month", "week", "day", "doy", "generation", "timestamp")
 
 
 def as_panel(
@@ -18,24 +21,32 @@ def as_panel(
     """A wide table (a column a series, indexed by time), or a long Series whose last index level is the time."""
     if hasattr(data, "data_vars") or hasattr(data, "dims"):
         return _from_xarray(data, column, time)
-    if isinstance(data, dict):
-        data = pd.concat({key: pd.Series(series) for key, series in data.items()})
+    if separate := as_separate(data):
+        return pd.concat(separate)
     if not isinstance(data, pd.Series | pd.DataFrame):
         if np.ndim(data) != 2:
             raise InputError("Give several series: a Dataset of runs, a table, or an array with a series in each row.")
-        return pd.DataFrame(np.asarray(data).T)
+        return pd.DataFrame(np.ma.asarray(data).T)
     groups = [] if group is None else list(group) if isinstance(group, list | tuple) else [group]
     if data.ndim == 2 and not groups and data.index.nlevels == 1:
         wide = data if time is None else data.set_index(_name(time, data.columns, "time column"))
-        clocks = [name for name in wide if str(name).lower() in TIME_NAMES]
+        clocks = [name for name in wide if str(name).lower() in (*TIME_NAMES, *CALENDAR_NAMES)]
         if clocks or column is not None:
             raise InputError(
-                f"The table has a column {clocks[0]!r}; give it as time=, and for a long table give group= too."
+                f"The table has a column {clocks[0]!r}; give it as time= (a long table needs group= too), or drop it."
                 if clocks
                 else "With a column of values, also give the group that tells its series apart."
             )
         return wide
     return _from_long(data, column, groups, time)
+
+
+def as_separate(data: Any) -> dict[Hashable, pd.Series]:
+    """The series of a dict, or of a list in which they have their own times or lengths; otherwise none."""
+    listed = isinstance(data, list | tuple) and all(map(np.ndim, data))
+    if listed and (len(set(map(len, data))) > 1 or any(isinstance(row, pd.Series) for row in data)):
+        data = dict(enumerate(data))
+    return {key: as_series(series) for key, series in data.items()} if isinstance(data, dict) else {}
 
 
 def _name(wanted: Any, names: Any, role: str) -> Any:

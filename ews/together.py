@@ -9,16 +9,14 @@ import pandas as pd
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
-from tipwatch.ews.analysis import Test, examine, marking_shift
-from tipwatch.ews.arrays import regularize
+from tipwatch.ews.analysis import Test, before_transition, examine, marking_shift
 from tipwatch.ews.catalogue import Indicator, Windows, choose
 from tipwatch.ews.panels import as_panel, as_wide
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
 from tipwatch.ews.smoothing import Detrender, in_points
 from tipwatch.ews.surrogates import suits_fourier
-from tipwatch.ews.timeline import Timeline, lay_out
-from tipwatch.ews.transitions import find_transition
+from tipwatch.ews.timeline import Timeline
 
 # Each window costs a pass over all variables, and neighbouring windows say nearly the same.
 USUAL_WINDOWS = 50
@@ -106,7 +104,7 @@ def analyze_together(
     in the variables' mean.
     """
     wide = _several(as_wide(as_panel(table, column, group, time)))
-    timeline = _lay_out(wide, transition, direction, causal)
+    timeline = before_transition(wide, transition, direction, causal)
     length = len(timeline.index)
     if stride is None:
         size = in_points("window", window, length, causal=causal)
@@ -114,7 +112,7 @@ def analyze_together(
     chosen = _built_in(indicators, JOINT)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, chosen)
     test = Test.checked(surrogates, null or _null(timeline), rng, workers, progress)
-    return marking_shift(examine(wide, timeline, recipe, test))
+    return marking_shift(examine(wide, timeline, recipe, test), transition)
 
 
 def analyze_spatial(
@@ -156,18 +154,12 @@ def analyze_spatial(
     if group is None and isinstance(table, pd.DataFrame) and table.index.nlevels > 1:
         group = next((name for name in table if str(name).lower() in NODE_COLUMNS), None)
     wide = _by_node(_several(as_wide(as_panel(table, column, group, time))), graph)
-    timeline = _lay_out(wide, transition, direction, False)
+    timeline = before_transition(wide, transition, direction, False)
     catalogue = {"moran": Indicator(partial(_moran, _adjacency(graph))), "spatial_variance": SPATIAL_VARIANCE}
     detrender = Detrender.checked(detrend, bandwidth, order, False, len(timeline.index))
     recipe = Recipe(detrender, 1, checks.whole("stride", stride), False, _built_in(indicators, catalogue))
     test = Test.checked(surrogates, null or _null(timeline), rng, workers, progress)
-    return marking_shift(examine(wide, timeline, recipe, test))
-
-
-def _lay_out(wide: pd.DataFrame, transition: Any, direction: str | None, causal: bool) -> Timeline:
-    if isinstance(transition, str) and transition == "auto":
-        transition = find_transition(regularize(wide, direction=direction).data.mean(axis=1), direction=direction)
-    return lay_out(wide, transition=transition, direction=direction, causal=causal)
+    return marking_shift(examine(wide, timeline, recipe, test), transition)
 
 
 def _null(timeline: Timeline) -> str:

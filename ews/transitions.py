@@ -6,7 +6,7 @@ import numpy as np
 
 from tipwatch.ews.smoothing import Detrender, polynomial_trend
 from tipwatch.ews.surrogates import stuck_stretches
-from tipwatch.ews.timeline import as_series, lay_out
+from tipwatch.ews.timeline import Timeline, as_series, lay_out
 
 FEWEST_BEFORE = 40
 MOST_BLOCKS = 120
@@ -29,8 +29,12 @@ def find_transition(series: Any, *, direction: str | None = None) -> Any:
     for three periods, lasts to the end, and swings five times as far as what came before; the time given for it errs
     early. Noise that merely grows is no transition. `direction` is as in `regularize`.
     """
-    timeline = lay_out(as_series(series), direction=direction)
-    values = timeline.values()[0]
+    return time_before_change(lay_out(as_series(series), direction=direction))
+
+
+def time_before_change(timeline: Timeline) -> Any:
+    """`find_transition` for the mean of the timeline's variables."""
+    values = timeline.values().mean(axis=0)
     last = last_before_change(values) or _start_of_freeze(values)
     return None if last is None else timeline.index[last]
 

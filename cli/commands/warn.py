@@ -69,6 +69,7 @@ def warn(
         "workers": workers,
     }
     if group:
-        report_many(ews.analyze_many(data, **options), data, risk=risk, out=out, as_json=as_json)
+        results = ews.analyze_many(data, time=data.index.names[-1], **options)
+        report_many(results, data, risk=risk, out=out, as_json=as_json)
     else:
         report_one(ews.analyze(data, **options), data, risk=risk, out=out, as_json=as_json)

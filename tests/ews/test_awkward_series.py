@@ -195,3 +195,33 @@ def test_the_callers_data_are_untouched():
     result = ews.analyze(table["a"], detrend="none", surrogates=0)
     result.series.iloc[0] = 99
     pd.testing.assert_frame_equal(table, before)
+
+
+@pytest.mark.parametrize("name", ["YearsBP", "yearsAgo", "Years B.P.", "kyrbp", "AgeKa", "years before 2000 CE"])
+def test_time_before_present_is_known_however_it_is_spelled(name):
+    assert_allclose(taus(pd.Series(NOISE[::-1], pd.RangeIndex(-20, 180, name=name))), taus(NOISE))
+
+
+@pytest.mark.parametrize("name", ["Year (BCE/CE)", "Age (yr AD)"])
+def test_years_of_the_common_era_run_forward(name):
+    assert_allclose(taus(pd.Series(NOISE, pd.RangeIndex(-50, 150, name=name))[::-1]), taus(NOISE))
+
+
+@pytest.mark.parametrize(
+    ("times", "name"), [(range(2020, 1960, -1), "time"), (range(-65, -5), "cal yr BP"), (range(-50, 10), "days before")]
+)
+def test_a_doubtful_direction_is_asked_for(times, name):
+    with pytest.raises(InputError, match="give the direction"):
+        taus(pd.Series(NOISE[:60], pd.Index(times, name=name)))
+
+
+def test_a_masked_value_is_a_gap():
+    masked, gappy = np.ma.masked_equal([np.r_[NOISE, -999, NOISE]], -999), np.r_[NOISE, np.nan, NOISE]
+    assert_allclose(ews.detrend(masked)[0], ews.detrend(gappy))
+    assert_allclose(ews.analyze_many(masked, surrogates=0).tau.iloc[0], taus(gappy))
+
+
+def test_cv_warns_of_growing_noise_below_zero_too():
+    series = 50 + NOISE * np.linspace(1, 6, 200)
+    above, below = (ews.analyze(sign * series, indicators="cv", surrogates=99, rng=1) for sign in (1, -1))
+    assert above.p_value["cv"] == below.p_value["cv"] < 0.05

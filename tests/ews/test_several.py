@@ -117,3 +117,20 @@ def test_a_datacollectors_tables_go_in_as_they_are():
     # These nodes happen to be numbered like the agents, in another order.
     with pytest.raises(InputError, match="AgentID"):
         ews.analyze_spatial(agents[["strategy"]], graph=graph)
+
+
+def test_a_list_of_series_keeps_their_lengths_and_times():
+    listed = [WIDE["a"][::-1], WIDE["b"][:80].to_numpy()]
+    found = ews.analyze_many(listed, surrogates=0).tau
+    assert_allclose(found, [ews.analyze(series, surrogates=0).tau for series in (WIDE["a"], WIDE["b"][:80])])
+
+
+def test_a_column_of_years_is_not_a_variable():
+    with pytest.raises(InputError, match="'Year'; give it as time="):
+        ews.analyze_together(WIDE.assign(Year=range(1900, 2020)))
+
+
+def test_a_joint_analysis_says_where_it_stopped():
+    result = ews.analyze_together(WIDE.add(20 * (WIDE.index >= 90), axis=0), transition="auto", surrogates=0)
+    assert 85 <= result.transition < 90
+    assert f"after {result.transition}, so only the part" in result.notes[0]

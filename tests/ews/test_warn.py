@@ -58,6 +58,13 @@ def test_groups_are_analysed_apart(tipwatch):
     assert "of 2 series" in tipwatch("warn", "long.csv", "--group", "site").out
 
 
+def test_a_group_named_like_a_time_stays_the_group(tipwatch):
+    table = pd.DataFrame({"round": np.repeat([1, 2], 150), "seconds": np.tile(range(150), 2), "x": VALUES})
+    table.to_csv("long.csv", index=False)
+    found = json.loads(tipwatch("warn", "long.csv", "--group", "round", "--surrogates", 0, "--json").out)["series"]
+    assert [series["group"] for series in found] == [{"round": 1}, {"round": 2}]
+
+
 def test_a_constant_series_gives_nulls_and_a_reason(tipwatch):
     Path("flat.csv").write_text("x\n" + "100\n" * 99)
     printed = json.loads(tipwatch("warn", "flat.csv", "--json", "--out", "o").out)
@@ -77,9 +84,9 @@ def test_real_records(tipwatch, shared_data):
         run = tipwatch("warn", shared_data / "series" / name, "--json", *options)
         return json.loads(run.out) if run.status == 0 else run.err
 
-    # R's earlywarnings interpolates onto 2,111 points, of which its bandwidth of 100 spans 46 years.
+    # On 2,111 points, one for each row, a bandwidth of 100 spans 46 years. SciPy and pandas then give a tau of 0.795.
     dryas = warn("younger_dryas.csv", "--window", 0.5, "--bandwidth", 46)
-    assert dryas["tau"]["ac1"] > 0.7 > 0 > dryas["tau"]["variance"]
+    assert (dryas["tau"]["ac1"], dryas["tau"]["variance"]) == pytest.approx((0.795, -0.194), abs=0.02)
     assert 195 <= warn("lakes.csv", "--column", "BGA_HYLB", "--where", "Lake=R", "--where", "Year=2019")["end"] <= 201
     assert "--group Lake --group Year" in warn("lakes.csv", "--column", "pH")
     assert len(warn("chick_heart.csv", "--group", "type,tsid", "--surrogates", 0)["series"]) == 46

@@ -14,6 +14,8 @@ from tipwatch.core.errors import InputError
 def number(name: str, value: Any, *, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
     value = _scalar(value)
+    if isinstance(value, str):
+        raise InputError(f"{name} is the text {value!r}; give a finite number, without quotes.")
     is_real = isinstance(value, Real) and not isinstance(value, bool)
     # Unlike math.isfinite, this copes with an integer too large for a float.
     if not (is_real and abs(value) <= sys.float_info.max):
@@ -32,6 +34,14 @@ def whole(name: str, value: Any, *, low: int = 1, high: float = 2**62) -> int:
     if value > high:
         raise InputError(f"{name} is {value}; give at most {int(high):,}.")
     return int(value)
+
+
+def switch(name: str, value: Any) -> bool:
+    """True or False. Anything else is refused, since text such as "no" would count as true."""
+    value = _scalar(value)
+    if not isinstance(value, Real) or value not in (0, 1):
+        raise InputError(f"{name} is {value!r}; give True or False.")
+    return bool(value)
 
 
 def choice(name: str, value: Any, options: Collection[str]) -> str:

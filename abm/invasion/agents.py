@@ -36,7 +36,7 @@ class Player(mesa.Agent):
 
     @defects.setter
     def defects(self, defects: bool) -> None:
-        if bool(defects) != self.defects:
+        if checks.switch("defects", defects) != self.defects:
             self.model._switch(self._index)
 
     @property

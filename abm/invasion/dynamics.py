@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, SupportsFloat, TypeAlias
 
 import numpy as np
 
@@ -45,13 +45,8 @@ class Dynamics:
             checks.choice("fitness", self.fitness, FITNESSES)
         elif self.rule == "fermi":
             raise InputError("The Fermi rule compares payoffs and uses no fitness function; leave fitness out.")
-        else:
-            try:
-                inspect.signature(self.fitness).bind("payoff", "selection")
-            except (TypeError, ValueError):
-                raise InputError(
-                    "The fitness function has other arguments; define it as f(payoff, selection)."
-                ) from None
+        elif not _takes_payoff_and_selection(self.fitness):
+            raise InputError("The fitness function has other arguments; define it as f(payoff, selection).")
         for game in as_schedule(self.game).values:
             if not isinstance(game, Game):
                 raise InputError(f"game is {game!r}; give an abm.Game, such as abm.Game(R=1, S=-0.6, T=1.6, P=0).")
@@ -90,10 +85,10 @@ class Dynamics:
     def _ask(self, payoff: float, selection: float) -> float:
         if (payoff, selection) not in self.answers:
             assert callable(self.fitness)
-            answer = float(self.fitness(payoff, selection))
-            if not math.isfinite(answer):
+            answer = self.fitness(payoff, selection)
+            if not (isinstance(answer, SupportsFloat) and math.isfinite(answer)):
                 raise InputError(f"The fitness function gives {answer} for the payoff {payoff}; make it finite there.")
-            self.answers[payoff, selection] = answer
+            self.answers[payoff, selection] = float(answer)
         return self.answers[payoff, selection]
 
     def record(self, dataset: "xr.Dataset") -> None:
@@ -136,6 +131,15 @@ class Dynamics:
     def arguments(self) -> dict[str, Any]:
         """The keywords that give a model or an ensemble these dynamics."""
         return {name: value for name, value in vars(self).items() if name != "answers"}
+
+
+def _takes_payoff_and_selection(function: Callable[..., Any]) -> bool:
+    """It is called by position, so one whose names are the other way round would silently get them exchanged."""
+    try:
+        given = inspect.signature(function).bind("payoff", "selection").arguments
+    except (TypeError, ValueError):
+        return False
+    return all(given.get(name, name) == name for name in ("payoff", "selection"))
 
 
 def _encode(setting: Any) -> Any:

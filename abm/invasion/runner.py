@@ -39,6 +39,11 @@ def positions_of(source: Source, nodes: Iterable[Hashable]) -> np.ndarray:
     """The positions of the nodes with these labels."""
     if isinstance(nodes, str) or not isinstance(nodes, Iterable):
         raise InputError(f"{nodes!r} is not a list of nodes; give their labels in a list, such as [{nodes!r}].")
+    if isinstance(nodes, dict) or hasattr(nodes, "iloc"):
+        raise InputError(
+            f"The nodes are given as a {type(nodes).__name__}, of which the keys or the values could be meant; "
+            "give their labels in a list."
+        )
     labels = source.labels
     find: Any = labels.index if isinstance(labels, range) else {node: i for i, node in enumerate(labels)}.__getitem__
     positions: dict[int, None] = {}
@@ -93,7 +98,7 @@ def play(
     """
     size = total * (4 * rows * len(FEATURES) + 24 + keep_states * source.n)
     size += count_workers(workers) * 100 * (source.n + source.link_count)
-    what = f"{total:,} runs on {source.n:,} nodes" + (f" with a window of {rows:,}" if rows else "")
+    what = f"{total:,} run{'s' * (total > 1)} on {source.n:,} nodes" + (f" with a window of {rows:,}" if rows else "")
     checks.fits_in_memory(what, size, cure="ask for fewer runs or nodes" + (", or a shorter window" if rows else ""))
     results = Results(
         np.empty((total, rows, len(FEATURES)), np.int32),

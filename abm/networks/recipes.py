@@ -37,8 +37,8 @@ class Recipe(Source):
     def __post_init__(self) -> None:
         self._keep("n", checks.whole("n", self.n, low=3, high=MOST_LINKS))
         self._keep("mean_degree", checks.number("mean_degree", self.mean_degree, low=0, high=self.n - 1))
-        if not isinstance(self._connected, bool):
-            raise InputError(f"connected is {self._connected!r}; give True or False.")
+        if hasattr(self, "connected"):
+            object.__setattr__(self, "connected", checks.switch("connected", self.connected))
         self._check()
         if self.link_count > MOST_LINKS:
             raise InputError(f"{self} has over {MOST_LINKS:,} links; lower n or mean_degree.")

@@ -118,6 +118,8 @@ def _parse_label(text: str) -> Hashable:
 def _check_graph(graph: Any) -> None:
     import networkx as nx
 
+    if isinstance(graph, type):
+        raise InputError(f"network is the class {graph.__name__} itself; call it, as in abm.SmallWorld(n=100).")
     if not isinstance(graph, nx.Graph):
         raise InputError(
             f"network is a {type(graph).__name__}; give a networkx graph (files.read_network reads one) "

@@ -72,7 +72,7 @@ def simulate_public_goods(
     series = settings.series
     needed = 8 * runs * (len(series) * rounds + 10)
     needed += (50 * settings.n + 100 * settings.link_count) * min(runs, count_workers(workers))
-    what = f"{runs:,} runs of {rounds:,} rounds among {settings.n:,} agents"
+    what = f"{runs:,} run{'s' * (runs > 1)} of {rounds:,} rounds among {settings.n:,} agents"
     checks.fits_in_memory(what, needed, cure="ask for fewer runs, rounds or agents")
     shares, events = np.empty((runs, len(series), rounds)), np.empty((runs, 3))
     shared = None if settings.source is not None and settings.source.varies else settings.arena(seed, 0)

@@ -1,6 +1,6 @@
 """The arguments that the Mesa model and the ensemble share, checked in one place."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,7 +72,7 @@ def settings_from(
         learning_rate = DEFAULT_RATE if source is None else calibrated_rate(2 * source.link_count / size)
     starts_low = checks.choice("start", start, ("cooperation", "defection")) == "defection"
     rule = checked(Rule(deviation, learning_rate, enhancement, revival, starts_low))
-    return Settings(source, size, rule, centrality, _switch("rank_isolated", rank_isolated))
+    return Settings(source, size, rule, centrality, checks.switch("rank_isolated", rank_isolated))
 
 
 def checked(rule: Rule) -> Rule:
@@ -84,7 +84,7 @@ def checked(rule: Rule) -> Rule:
         deviation,
         checks.number("learning_rate", rule.learning_rate, low=0),
         checks.number("enhancement", rule.enhancement, low=0),
-        _switch("revival", rule.revival),
+        checks.switch("revival", rule.revival),
         rule.starts_low,
     )
 
@@ -99,9 +99,3 @@ def calibrated_rate(mean_degree: float) -> float:
     x = np.linspace(DEFAULT_DEVIATION, 0.5, 1000)
     mean_cube = (x + 3 * (k - 1) * x**2 + (k - 1) * (k - 2) * x**3) / k**2
     return float(f"{DEFAULT_RATE * np.trapezoid(1 / mean_cube) / np.trapezoid(1 / x**3):.2g}")
-
-
-def _switch(name: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise InputError(f"{name} is {value!r}; give True or False.")
-    return bool(value)

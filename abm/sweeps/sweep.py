@@ -12,6 +12,7 @@ from tipwatch.abm.sweeps.execution import Job, compute, compute_on_cluster
 from tipwatch.abm.sweeps.identity import describe
 from tipwatch.abm.sweeps.plan import Plan
 from tipwatch.abm.sweeps.store import Store
+from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.progress import progress_bar
 from tipwatch.core.seeds import Rng, seed_from
@@ -51,7 +52,7 @@ def sweep(
         cell failed, the column `error` says why; such a cell is tried again on the next call. A result that has an
         axis's name and another value is kept as `NAME_result`.
     """
-    if keep_runs and out is None:
+    if checks.switch("keep_runs", keep_runs) and out is None:
         raise InputError("keep_runs needs a folder to keep them in; give out= as well.")
     threads = 1 if client is not None and workers is None else count_workers(workers)
     plan = Plan(function, grid, fixed)

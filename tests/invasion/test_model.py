@@ -196,3 +196,11 @@ def test_changes_of_place_that_the_rule_would_not_see_are_refused(kind):
     with pytest.raises(nx.NetworkXError):
         model.grid.G.add_edge(0, 5)
     assert (model.agents[0].pos, model.grid.G.nodes[0]["wealth"]) == (0, 3)
+
+
+def test_a_letter_is_not_taken_as_true():
+    agent = abm.InvasionModel(defector_fraction=0, rng=1).agent_at(0)
+    with pytest.raises(InputError, match="True or False"):
+        agent.defects = "C"
+    agent.defects = np.True_
+    assert agent.strategy == "D"

@@ -38,8 +38,8 @@ def make_recipe(kind: Any, fields: dict[str, Any]) -> Any:
 
 
 def normal_name(name: Any) -> str:
-    """Names are typed with hyphens and capitals as often as without."""
-    return str(name).strip().lower().replace("-", "_")
+    """Names are typed with hyphens, spaces and capitals as often as without."""
+    return "_".join(str(name).lower().replace("-", " ").split())
 
 
 def find_nodes(labels: Iterable[Hashable], typed: list[str]) -> list[Hashable]:

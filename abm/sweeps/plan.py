@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from tipwatch.abm.invasion.ensemble import simulate_invasions
+from tipwatch.abm.invasion.game import Game
 from tipwatch.abm.networks import as_source
 from tipwatch.abm.public_goods.ensemble import simulate_public_goods
 from tipwatch.abm.sweeps.identity import describe, fingerprint, label
@@ -82,11 +83,7 @@ class Plan:
             changes.setdefault(whole, {})[field] = arguments.pop(name)
         for whole, fields in changes.items():
             base = arguments.get(whole, getattr(self.parameters.get(whole), "default", None))
-            if not dataclasses.is_dataclass(base) or isinstance(base, type):
-                raise InputError(f"{whole}.{next(iter(fields))} needs a {whole} with fields; give a recipe or a Game.")
-            for field in fields:
-                checks.choice(f"field of {whole}", field, [known.name for known in dataclasses.fields(base)])
-            arguments[whole] = dataclasses.replace(base, **fields)
+            arguments[whole] = _with_fields(whole, base, fields)
         return arguments
 
     def accepts(self, name: str) -> bool:
@@ -140,3 +137,16 @@ class Plan:
                     if arguments.get(name) is not None:
                         checks.whole(name, arguments[name], low=min(least, 1))
                 self.function(**arguments | sizes, rng=0, workers=1, progress=False)
+
+
+def _with_fields(name: str, base: Any, fields: dict[str, Any]) -> Any:
+    """The setting with these fields changed. A donation game has its benefit b and cost c as fields too."""
+    if not dataclasses.is_dataclass(base) or isinstance(base, type):
+        raise InputError(f"{name}.{next(iter(fields))} needs a {name} with fields; give a recipe or a Game.")
+    if isinstance(base, Game) and fields.keys() & {"b", "c"}:
+        if fields.keys() - {"b", "c"} or base.P or not math.isclose(base.R - base.S, base.T):
+            raise InputError(f"{name}.b and {name}.c are a donation game's; give one, and vary none of R, S, T and P.")
+        return Game.donation(**{"b": base.T, "c": -base.S} | fields)
+    for field in fields:
+        checks.choice(f"field of {name}", field, [known.name for known in dataclasses.fields(base)])
+    return dataclasses.replace(base, **fields)

@@ -53,6 +53,20 @@ def test_public_goods_and_kept_runs(tmp_path):
     pd.testing.assert_frame_equal(files.load(tmp_path / "summary.csv"), table)
 
 
+def test_a_donation_games_benefit_is_an_axis():
+    settings = {"network": abm.SmallWorld(20), "runs": 50}
+    table = abm.sweep(
+        abm.simulate_invasions, grid={"game.b": [3, 9]}, game=abm.Game.donation(b=2, c=0.5), rng=1, **settings
+    )
+    for row in table.to_dict("records"):
+        game = abm.Game(R=row["game.b"] - 0.5, S=-0.5, T=row["game.b"], P=0)
+        runs = abm.simulate_invasions(game=game, rng=row["seed"], **settings)
+        assert row["recovery_time"] == runs["steps"][runs["recovered"]].mean()
+    for grid, game in (({"game.b": [3]}, abm.Game(T=2)), ({"game.b": [3], "game.S": [0]}, abm.Game())):
+        with pytest.raises(InputError, match="donation"):
+            abm.sweep(abm.simulate_invasions, grid=grid, game=game, **settings)
+
+
 def test_a_list_outside_the_grid_is_a_value():
     table = sweep({"selection": [0]}, network=nx.star_graph(4), defectors=[0, 1], runs=4000)
     assert list(table["collapse_probability"]) == pytest.approx([5 / 8], abs=0.04)

@@ -1,5 +1,7 @@
 """The entry point. Commands import heavy libraries only when they run, which keeps --help quick."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -25,7 +27,9 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        atexit.register(gc.freeze)  # spares the exiting program a search of all the libraries' objects for garbage
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
         try:

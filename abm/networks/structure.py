@@ -63,7 +63,8 @@ class Source(ABC):
 
         graph, labels = nx.Graph(), list(self.labels)  # a range would make a new int for each end of each link
         graph.add_nodes_from(labels)
-        graph.add_edges_from((labels[a], labels[b]) for a, b in self.adjacency(seed, run).links().tolist())
+        near, far = self.adjacency(seed, run).links().T.tolist()
+        graph.add_edges_from((labels[a], labels[b]) for a, b in zip(near, far, strict=True))
         return graph
 
 

@@ -5,6 +5,7 @@ import networkx as nx
 import pytest
 
 from tipwatch import abm, files, ml
+from tipwatch.visualization import COOPERATOR
 
 
 def refusal(result):
@@ -66,8 +67,15 @@ def test_a_given_network_classifier_and_detector_are_shown(serve, visit, tipwatc
         tab.shows("Classifier: it answers once it has seen update 9")
         tab.press("Step")
         tab.shows("Update 10\\.")
-        expected = classifier.predict_proba(tab.check_export().table.iloc[:10])[0]
-        tab.shows(f"Classifier: {expected:.0%}, .* trained with another selection, so")
+        expected = classifier.predict_proba(tab.check_export().table.iloc[1:].reset_index(drop=True))[0]
+        tab.shows(f"Classifier: {expected:.0%}, from the counts of updates 1 to 10.* with another selection, so")
+        tab.picture()
+        tab.flip_an_agent(COOPERATOR)
+        tab.shows("Classifier: it answers once it has seen update 20, a whole window after the last flip")
+        tab.press("Step")
+        tab.shows("Update 20\\.")
+        expected = classifier.predict_proba(tab.check_export().table.iloc[11:].reset_index(drop=True))[0]
+        tab.shows(f"Classifier: {expected:.0%}, from the counts of updates 11 to 20")
         tab.page.get_by_role("link", name="Public goods").click()
         tab.shows("Round 0\\.")
         tab.choose("Network", "Small world")

@@ -2,9 +2,11 @@
 
 import gc
 import json
+import re
 import threading
 import time
 import weakref
+from pathlib import Path
 
 import networkx as nx
 import pytest
@@ -119,6 +121,15 @@ def test_a_page_takes_a_subclass_and_a_graph_and_survives_its_errors(show):
     page.toolbar().vue_reset(None)
     page.wait_for(lambda: page.toolbar().status == "Update 0. Cooperators: 13. Defectors: 2.")
     assert not page.toolbar().ended
+
+
+def test_the_tutorials_page_opens_and_says_what_its_risk_leaves_out(show):
+    tutorial = (Path(__file__).parents[2] / "docs" / "tutorial-intervention.md").read_text(encoding="utf-8")
+    subclass, *_, page = re.findall(r"^```python\n(.*?)^```", tutorial, re.DOTALL | re.MULTILINE)
+    exec(subclass + page, names := {})
+    show(names["page"])
+    risk = show(app.CollapseRisk(names["Policed"](mutation=0.1, rng=1)))
+    assert "leaves out Policed's own step and mutation." in str(risk.root)
 
 
 def test_a_reset_lets_go_of_the_model(show):

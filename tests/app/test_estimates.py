@@ -9,8 +9,7 @@ from tipwatch.visualization.app.uploads import Upload
 
 
 def live_risk(model):
-    source = abm.networks.as_source(model.grid.G)
-    *_, found = risk.sharpening_risk(source, risk.dynamics_of(model), model.defects, model.steps, 1)
+    *_, found = risk.sharpening_risk(model.snapshot(), model.steps, 1)
     return found
 
 
@@ -24,18 +23,28 @@ def test_the_live_risk_is_the_models_own_under_a_schedule():
     assert abs(found.estimate.value - own.value) < 2 * (found.estimate.high - found.estimate.low)
 
 
+def test_the_live_risk_keeps_a_schedules_time_when_a_step_is_several_updates():
+    class Generations(abm.InvasionModel):
+        def step(self):
+            for _ in range(20_000):
+                self._advance()
+
+    # Cooperation pays only during the first generation, in which mutation keeps both strategies alive.
+    games = abm.Schedule({0: abm.Game(R=9, S=9, T=0, P=0), 20_000: abm.Game(R=0, S=0, T=9, P=9)})
+    model = Generations(abm.Lattice(n=25), game=games, rule="fermi", selection=1, mutation=0.5, rng=1)
+    model.step()
+    assert live_risk(model).estimate.value > 0.9
+
+
 def test_coexisting_strategies_are_counted_as_undecided():
     model = abm.InvasionModel(nx.complete_graph(60), game=abm.Game(R=0, S=1, T=1, P=0), selection=1, rng=1)
-    found = next(
-        risk.sharpening_risk(abm.networks.as_source(model.grid.G), risk.dynamics_of(model), model.defects, 0, 1)
-    )
+    found = next(risk.sharpening_risk(model.snapshot(), 0, 1))
     assert found.undecided > 0.9 * found.continuations
 
 
 def test_neutral_vulnerability_is_the_share_of_link_ends():
     graph = nx.lollipop_graph(5, 3)
-    source, dynamics = abm.networks.as_source(graph), risk.dynamics_of(abm.InvasionModel(selection=0))
-    *_, (chances, _) = filter(None, risk.sharpening_vulnerability(source, dynamics, 1))
+    *_, (chances, _) = filter(None, risk.sharpening_vulnerability(abm.InvasionModel(graph, selection=0).snapshot(), 1))
     degrees = np.array([degree for _, degree in graph.degree])
     np.testing.assert_allclose(chances, degrees / degrees.sum(), atol=0.04)
 

@@ -56,6 +56,11 @@ def sampled(values: Sequence[Any], length: int) -> tuple[np.ndarray, np.ndarray]
     return np.r_[0:length:stride, length - 1], np.array([*values[:length:stride], values[length - 1]], float)
 
 
+def thinned(history: list[Any]) -> list[Any]:
+    """Every other entry, once a history is as long as a line should get."""
+    return history[:: 1 + len(history) // MOST_POINTS]
+
+
 def extremes(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A long line's lowest and highest point in each short stretch, so that no spike goes missing."""
     if len(y) <= 2 * MOST_POINTS:

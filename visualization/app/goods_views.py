@@ -8,7 +8,7 @@ import pandas as pd
 import solara
 from matplotlib.colors import LinearSegmentedColormap
 
-from tipwatch import abm, ews
+from tipwatch import abm, ews, ml
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, Mark, extremes, json_numbers, sampled
 from tipwatch.visualization.app.frame import text, use_redraw, view
@@ -134,7 +134,7 @@ def _detector_in_words(detector: Any, warning: pd.Series | None) -> str:
     if detector is None:
         return ""
     if warning is None or warning.empty:
-        return "Detector: it answers once it has seen 500 rounds."
+        return f"Detector: it answers once it has seen {ml.detect.WINDOW} rounds."
     words = f"Detector: {warning.iloc[-1]:.0%} in round {warning.index[-1]:,}."
     if detector.threshold is not None and (alarms := warning > detector.threshold).any():
         words += f" Its first alarm was in round {alarms.idxmax():,}."

@@ -76,7 +76,7 @@ def _Views(run: Run, vulnerability: bool, classifier: Any) -> solara.Element:
     use_redraw()
     network = run.network.graph if isinstance(run.network, OwnNetwork) else run.network
     return columns(
-        [InvasionNetwork(run.model, vulnerability=vulnerability, rows=run.rows, on_flip=run.note_flip)],
+        [InvasionNetwork(run.model, vulnerability=vulnerability, rows=run.rows)],
         [CollapseRisk(run.model, classifier=classifier, network=network), InvasionCounts(run.model)],
     )
 

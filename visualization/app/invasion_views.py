@@ -1,7 +1,7 @@
 """Views of an InvasionModel, for our page, for Jupyter and for SolaraViz."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from matplotlib import colormaps
 
 from tipwatch import abm
 from tipwatch.visualization.app import risk
-from tipwatch.visualization.app.background import Outcome, use_background
-from tipwatch.visualization.app.charts import MOST_POINTS, Axis, Chart, Line, band, json_numbers, sampled
+from tipwatch.visualization.app.background import use_background
+from tipwatch.visualization.app.charts import Axis, Chart, Line, band, json_numbers, sampled, thinned
+from tipwatch.visualization.app.flips import flip
 from tipwatch.visualization.app.frame import text, use_redraw, view
+from tipwatch.visualization.app.guesses import use_guesses
 from tipwatch.visualization.app.networks import Agents, colour_scale, key
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE
 
@@ -24,11 +26,7 @@ COUNTS = {"C": COOPERATOR, "D": DEFECTOR, "CC": PALETTE[5], "CD": EXPLOITED, "DD
 
 @solara.component
 def InvasionNetwork(
-    model: abm.InvasionModel,
-    *,
-    vulnerability: bool = False,
-    rows: int | None = None,
-    on_flip: Callable[[Hashable], None] | None = None,
+    model: abm.InvasionModel, *, vulnerability: bool = False, rows: int | None = None
 ) -> solara.Element:
     """The agents on their network, with exploited links marked. A click flips an agent.
 
@@ -36,19 +34,15 @@ def InvasionNetwork(
         model: An InvasionModel, or a subclass's.
         vulnerability: Colour each node by the chance that one defector there takes over; shapes still show strategies.
         rows: Draw a Lattice as a grid with this many rows.
-        on_flip: Called with the node's label after each flip.
     """
-    redraw, dynamics = use_redraw(), risk.dynamics_of(model)
+    redraw, snapshot = use_redraw(), model.snapshot()
     weak_spots = use_background(
-        (lambda: risk.sharpening_vulnerability(_source(model), dynamics, model.entropy)) if vulnerability else None,
-        [model, dynamics],
+        (lambda: risk.sharpening_vulnerability(snapshot, model.entropy)) if vulnerability else None,
+        [model, snapshot.dynamics],
     )
 
-    def flip(position: int) -> None:
-        node = list(model.grid.G)[position]
-        model.agent_at(node).defects ^= True
-        if on_flip:
-            on_flip(node)
+    def pick(position: int) -> None:
+        flip(model, list(model.grid.G)[position])
         redraw()
 
     colours = [MUTED, MUTED] if vulnerability else [COOPERATOR, DEFECTOR]
@@ -68,7 +62,7 @@ def InvasionNetwork(
         high = max(0.01, math.ceil(100 * np.nan_to_num(chances).max()) / 100)
         state["values"] = json_numbers(chances.round(3))
         state["scale"] = colour_scale("chance that one defector there takes over", colormaps["viridis"], high=high)
-    return Agents(model, state, squares=model.defects, rows=rows, note=note, on_pick=flip)
+    return Agents(model, state, squares=snapshot.defects, rows=rows, note=note, on_pick=pick)
 
 
 @solara.component
@@ -94,27 +88,22 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
     Args:
         model: An InvasionModel, or a subclass's. As in `model.collapse_risk`, the copies play without mutation and
             without a subclass's own `step`.
-        classifier: A fitted `ml.Classifier`, whose estimate from the run's first updates is shown too.
+        classifier: A fitted `ml.Classifier`, whose estimate from the latest counts is shown too.
         network: The model's recipe or graph, to be compared with the one that the classifier was trained on.
     """
     use_redraw()
-    update, defects, dynamics = model.steps, model.defects, risk.dynamics_of(model)
-    # The background work is done one job at a time, and it alone touches these.
-    known: dict[str, Any] = solara.use_memo(lambda: {"history": []}, [model])
+    update, snapshot = model.steps, model.snapshot()
+    # The background work is done one job at a time, and it alone touches this.
+    known: list[risk.Risk] = solara.use_memo(list, [model])
 
     def follow() -> Iterator[list[risk.Risk]]:
-        if "source" not in known:
-            known["source"] = _source(model)
-        earlier = known["history"][:: 1 + len(known["history"]) // MOST_POINTS]
-        for found in risk.sharpening_risk(known["source"], dynamics, defects, update, model.entropy):
-            known["history"] = [*earlier, found]
-            yield known["history"]
+        earlier = thinned(known)
+        for found in risk.sharpening_risk(snapshot, update, model.entropy):
+            known[:] = [*earlier, found]
+            yield list(known)
 
-    live = use_background(follow, [model], [update, defects.tobytes(), dynamics])
-    seen = classifier is not None and update >= risk.last_update_read(classifier)
-    guess = use_background(
-        (lambda: risk.classifier_estimate(classifier, model, network)) if seen else None, [model, classifier]
-    )
+    live = use_background(follow, [model], [update, snapshot.defects.tobytes(), snapshot.dynamics])
+    guesses, guess_in_words = use_guesses(classifier, model, network)
 
     history = live.value or []
     updates = [found.update for found in history]
@@ -124,19 +113,23 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
         Line(updates, value, DEFECTOR, "continuations, with 95% interval", width=2),
         Line(updates[-1:], value[-1:], DEFECTOR, style="dots", width=8),
     ]
-    if guess.value:
-        lines.append(Line([risk.last_update_read(classifier)], [guess.value[0]], CLASSIFIER, "classifier", "dots", 10))
+    if guesses:
+        guessed = [guess.last for guess in guesses], [guess.probability for guess in guesses]
+        lines.append(Line(*guessed, CLASSIFIER, "classifier", "dots", 5))
     figure, basis = _risk_in_words(history[-1]) if history else ("Collapse risk: …", "Playing this state on…")
     return view(
         text("figure", figure),
-        text("problem" if live.problem else "note", live.problem or basis),
-        text("note", "" if classifier is None else _guess_in_words(classifier, guess)),
+        text("problem" if live.problem else "note", live.problem or basis + _left_out(model)),
+        text("note", guess_in_words),
         Chart("Risk over time", lines, x=_updates(update), y=Axis("probability", 0, 1)),
     )
 
 
-def _source(model: abm.InvasionModel) -> abm.networks.Source:
-    return abm.networks.as_source(model.grid.G)
+def _left_out(model: abm.InvasionModel) -> str:
+    """What the model does and its continuations do not."""
+    own_step = type(model).step is not abm.InvasionModel.step
+    parts = [f"{type(model).__name__}'s own step"] * own_step + ["mutation"] * bool(model.mutation)
+    return f" The risk leaves out {' and '.join(parts)}." if parts else ""
 
 
 def _updates(last: int) -> Axis:
@@ -162,12 +155,3 @@ def _risk_in_words(found: risk.Risk) -> tuple[str, str]:
     basis += f" (95% interval {interval})"
     basis += f", of which {found.undecided:,} never froze." if found.undecided else "."
     return figure, basis
-
-
-def _guess_in_words(classifier: Any, guess: Outcome) -> str:
-    last = risk.last_update_read(classifier)
-    if guess.value is None:
-        return f"Classifier: {guess.problem or f'it answers once it has seen update {last:,}.'}"
-    probability, different = guess.value
-    doubt = f" It was trained with another {' and '.join(different)}, so it may be wrong here." if different else ""
-    return f"Classifier: {probability:.0%}, from the counts up to update {last:,}.{doubt}"

@@ -104,7 +104,8 @@ def PopulationsPage() -> solara.Element:
     forecasting = use_background(
         outlook and (lambda: _forecast(outlook, now["method"], helper)), [outlook, now["method"]]
     )
-    problem = simulated.problem or forecasting.problem
+    kept = " The charts below keep their earlier settings." if outlook else ""
+    problem = simulated.problem + kept if simulated.problem else forecasting.problem
     waiting = "" if now["method"] == "var" else " Training takes some seconds; the controls work meanwhile."
     note = f"Fitting the {METHODS[now['method']]}…{waiting}" if forecasting.busy and not forecasting.value else ""
     body = _Views(forecasting.value or outlook, note) if outlook else building(problem)

@@ -4,17 +4,11 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
 from tipwatch import abm
-from tipwatch.abm.invasion.dynamics import Dynamics
-from tipwatch.abm.invasion.population import FEATURES
-from tipwatch.abm.invasion.risk import play_on
-from tipwatch.abm.invasion.runner import openings_from_states
 from tipwatch.abm.networks import Source
 from tipwatch.core import intervals
 from tipwatch.core.seeds import child_seed
@@ -33,30 +27,21 @@ class Risk(NamedTuple):
     undecided: int = 0
 
 
-def dynamics_of(model: abm.InvasionModel) -> Dynamics:
-    """The model's present rules of play."""
-    return Dynamics(**{name: getattr(model, name) for name in Dynamics().arguments()})
-
-
-def sharpening_risk(source: Source, dynamics: Dynamics, defects: np.ndarray, update: int, seed: int) -> Iterator[Risk]:
-    """What `InvasionModel.collapse_risk` estimates, for a copy of its state, from ever more continuations."""
+def sharpening_risk(snapshot: abm.Snapshot, update: int, seed: int) -> Iterator[Risk]:
+    """What `InvasionModel.collapse_risk` estimates, from ever more continuations. `update` is the model's step."""
+    defects = snapshot.defects
     if defects.all() or not defects.any():
         yield Risk(update, intervals.Estimate(*[float(defects[0])] * 3), 0)
         return
-    opening, limit, began = openings_from_states(defects[None], step=update), _step_limit(source), time.monotonic()
+    limit, began = _step_limit(snapshot.network), time.monotonic()
     collapses = decided = total = 0
     size, shown = max(1, 50_000_000 // limit), began
     for spell in itertools.count():
-        collapsed, finished = play_on(
-            source,
-            dynamics,
-            opening,
-            names=np.zeros(1),
-            repeats=min(size, CONTINUATIONS - total),
+        collapsed, finished = snapshot.play_on(
+            continuations=min(size, CONTINUATIONS - total),
             max_steps=limit,
             rng=child_seed(seed, update, spell),
             workers=1,
-            progress=False,
         )
         collapses, decided, total = collapses + collapsed.sum(), decided + finished.sum(), total + finished.size
         now = time.monotonic()
@@ -70,9 +55,10 @@ def sharpening_risk(source: Source, dynamics: Dynamics, defects: np.ndarray, upd
         size = max(1, min(2 * size, int(SPELL_SECONDS * total / (now - began + 1e-9))))
 
 
-def sharpening_vulnerability(source: Source, dynamics: Dynamics, seed: int) -> Iterator[tuple[np.ndarray, str] | None]:
+def sharpening_vulnerability(snapshot: abm.Snapshot, seed: int) -> Iterator[tuple[np.ndarray, str] | None]:
     """Each node's `abm.vulnerability`, NaN until it is known, and what that rests on."""
-    rules = {name: value for name, value in dynamics.arguments().items() if name != "mutation"}
+    source = snapshot.network
+    rules = {name: value for name, value in snapshot.dynamics.arguments().items() if name != "mutation"}
     collapses, decided, undecided = np.zeros(source.n), np.zeros(source.n), 0
     began = shown = time.monotonic()
     parts = np.array_split(np.arange(source.n), min(source.n, math.ceil(source.n**2 / 2000)))
@@ -102,23 +88,6 @@ def sharpening_vulnerability(source: Source, dynamics: Dynamics, seed: int) -> I
                 yield None
         if now - began > PATIENCE_SECONDS:
             return
-
-
-def last_update_read(classifier: Any) -> int:
-    """The update with which the classifier's window ends."""
-    return (classifier.window - 1) * int(classifier.trained_on_["every"] or 1)
-
-
-def classifier_estimate(classifier: Any, model: abm.InvasionModel, network: Any) -> tuple[float, list[str]]:
-    """The classifier's risk from the counts of the run's first updates, and the settings that are new to it."""
-    rows = slice(0, last_update_read(classifier) + 1, int(classifier.trained_on_["every"] or 1))
-    counts = pd.DataFrame({name: model.datacollector.model_vars[name][rows] for name in FEATURES})
-    present, trained = xr.Dataset(), classifier.trained_on_["settings"]
-    dynamics_of(model).record(present)
-    if network is not None:
-        abm.networks.as_source(network).record(present)
-    different = [str(name) for name, value in present.attrs.items() if trained.get(name, value) != value]
-    return float(classifier.predict_proba(counts)[0]), different
 
 
 def _step_limit(source: Source) -> int:

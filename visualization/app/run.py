@@ -2,7 +2,7 @@
 
 import textwrap
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ import solara
 from tipwatch import abm
 from tipwatch.visualization.app.background import describe, use_background, use_last
 from tipwatch.visualization.app.controls import Field, Settings, check_entries, choice
+from tipwatch.visualization.app.flips import flips_of
 from tipwatch.visualization.app.frame import Toolbar, call_source, redraws, use_redraw, value_source
 from tipwatch.visualization.app.networks import OwnNetwork
 
@@ -30,7 +31,6 @@ class Run:
         """Go back to the start."""
         network = self.network.graph if isinstance(self.network, OwnNetwork) else self.network
         self.model = self.model_class(network, **self.arguments)
-        self.flips: list[tuple[int, Hashable]] = []
         self.problem = ""
 
     @property
@@ -56,10 +56,6 @@ class Run:
             if model.steps >= MOST_STEPS:
                 self.problem = f"The app stops here, at {MOST_STEPS:,} {self.unit}s; the Python code can go on."
 
-    def note_flip(self, node: Hashable) -> None:
-        """Record that the user has just flipped this node."""
-        self.flips.append((self.model.steps, node))
-
     def table(self) -> pd.DataFrame:
         """The DataCollector's table."""
         return self.model.datacollector.get_model_vars_dataframe().rename_axis(self.unit)
@@ -74,10 +70,10 @@ class Run:
         elif self.model_class.__module__ != "__main__":
             lines.append(f"from {self.model_class.__module__} import {name}")
         lines += ["", f"model = {call_source(name, network, self.arguments)}"]
-        if self.flips:
-            pairs = "\n".join(f"{flip!r}," for flip in self.flips)
+        if flips := flips_of(self.model):
+            pairs = "\n".join(f"{flip!r}," for flip in flips)
             lines += [
-                f"flips = {self.flips!r}" if len(pairs) < 70 else f"flips = [\n{textwrap.indent(pairs, '    ')}\n]",
+                f"flips = {flips!r}" if len(pairs) < 70 else f"flips = [\n{textwrap.indent(pairs, '    ')}\n]",
                 f"for {self.unit}, node in flips:",
                 f"    while model.steps < {self.unit}:",
                 "        model.step()",

@@ -21,6 +21,8 @@ class Estimate:
 
     def __format__(self, spec: str) -> str:
         spec = spec or ".4g"
+        if math.isnan(self.low) and math.isnan(self.high):
+            return f"{self.value:{spec}} (no interval)"
         return f"{self.value:{spec}} (95% interval {self.low:{spec}} to {self.high:{spec}})"
 
     def __str__(self) -> str:
@@ -51,6 +53,21 @@ def mean(values: "np.ndarray") -> Estimate:
     centre = float(values.mean())
     reach = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
     return Estimate(centre, centre - reach, centre + reach)
+
+
+def mean_duration(values: "np.ndarray") -> Estimate:
+    """The mean of waiting times, whose long tail makes Student's interval too low and even negative.
+
+    The lower end is Student's on the scale of the mean's logarithm. The upper has Hall's correction for skewness.
+    """
+    plain = mean(values)
+    if not plain.high > plain.value:
+        return plain
+    error = float(values.std(ddof=1)) / math.sqrt(len(values))
+    reach = plain.high - plain.value
+    bend = float((((values - plain.value) / error / len(values)) ** 3).sum()) / 3
+    hall = (1 - math.cbrt(1 - 3 * bend * (reach / error + bend / 2))) / bend * error if bend > 1e-6 else reach
+    return Estimate(plain.value, plain.value * math.exp(-reach / plain.value), plain.value + hall)
 
 
 def median(values: "np.ndarray") -> Estimate:

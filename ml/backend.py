@@ -3,6 +3,7 @@
 The backend is TensorFlow unless the KERAS_BACKEND variable or Keras's own settings name another.
 """
 
+import functools
 import importlib
 import logging
 import os
@@ -37,6 +38,16 @@ def device() -> str:
     return f"{min(kinds - {'CPU'}, default='CPU')} ({keras.backend.backend()})"
 
 
+@functools.cache
+def quieten_xla() -> None:
+    """TensorFlow announces its first compilation with XLA whatever its settings, so let that be one out of sight."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        with _native_log_held_back():
+            tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(1.0))
+
+
 def batch_runner(model: Any, data: tuple[Any, ...], *, xla: bool) -> Callable[[np.ndarray], None]:
     """A function that takes one optimizer step of a compiled model for each row of an array of indices into `data`."""
     if keras.backend.backend() != "tensorflow":
@@ -52,6 +63,8 @@ def batch_runner(model: Any, data: tuple[Any, ...], *, xla: bool) -> Callable[[n
     # Keras's own `fit` spends longer on its input pipeline and on tracing than a small network does on learning.
     tensors = keras.tree.map_structure(tf.convert_to_tensor, data)
     model.optimizer.build(model.trainable_variables)
+    if xla:
+        quieten_xla()
     # XLA would replace cuDNN's recurrent kernels with slower ones.
     step = tf.function(model.train_step, jit_compile=xla and device().startswith("CPU"), autograph=False)
 
@@ -87,4 +100,4 @@ with _native_log_held_back():
 # Each new network is traced anew, which TensorFlow mistakes for a fault when several are trained in a row.
 logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in record.getMessage())
 
-__all__ = ["batch_runner", "device", "keras"]
+__all__ = ["batch_runner", "device", "keras", "quieten_xla"]

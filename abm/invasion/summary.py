@@ -2,6 +2,7 @@
 
 import xarray as xr
 
+from tipwatch.abm.outcomes import outcomes
 from tipwatch.core import intervals
 
 
@@ -10,14 +11,14 @@ def summarize_invasions(runs: xr.Dataset) -> dict[str, float]:
 
     Unfinished runs stay out of every estimate, and the probability's interval allows them to end either way.
     """
-    collapsed, recovered, steps = (runs[name].values.ravel() for name in ("collapsed", "recovered", "steps"))
+    collapsed, recovered, steps = outcomes(runs, "collapsed", "recovered", "steps")
     collapsed, recovered = collapsed == 1, recovered == 1  # `Dataset.where` turns them into numbers
-    finished, total = int((collapsed | recovered).sum()), int((steps >= 0).sum())
+    finished, total = int((collapsed | recovered).sum()), len(steps)
     probability = intervals.proportion(int(collapsed.sum()), finished, unknown=total - finished)
     return {
         "runs": total,
         "unfinished": total - finished,
         **probability.columns("collapse_probability"),
-        **intervals.mean(steps[collapsed]).columns("collapse_time"),
-        **intervals.mean(steps[recovered]).columns("recovery_time"),
+        **intervals.mean_duration(steps[collapsed]).columns("collapse_time"),
+        **intervals.mean_duration(steps[recovered]).columns("recovery_time"),
     }

@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tipwatch.abm.outcomes import outcomes
 from tipwatch.core import intervals
 from tipwatch.core.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
+
+EVENTS = ("tipping", "tipping_down", "tipping_up")
 
 
 def summarize_games(games: "xr.Dataset") -> dict[str, float]:
@@ -20,13 +23,11 @@ def summarize_games(games: "xr.Dataset") -> dict[str, float]:
     `learning_rate` is the rate in force, whose default depends on the network.
     """
     check_games(games)
-    # `Dataset.where` leaves NaN in the runs that it filters out.
-    kept = games["tipped"].notnull().values.ravel()
-    runs, tipped = int(kept.sum()), int(games["tipped"].sum())
-    row = {"runs": runs, "learning_rate": float(games.attrs["learning_rate"])}
-    row |= intervals.proportion(tipped, runs).columns("tipping_probability")
-    for event in ("tipping", "tipping_down", "tipping_up"):
-        row |= intervals.median(np.nan_to_num(games[event].values.ravel()[kept], nan=np.inf)).columns(f"{event}_round")
+    tipped, *rounds = outcomes(games, "tipped", *EVENTS)
+    row = {"runs": len(tipped), "learning_rate": float(games.attrs["learning_rate"])}
+    row |= intervals.proportion(int(tipped.sum()), len(tipped)).columns("tipping_probability")
+    for event, when in zip(EVENTS, rounds, strict=True):
+        row |= intervals.median(np.nan_to_num(when, nan=np.inf)).columns(f"{event}_round")
     return row
 
 

@@ -4,10 +4,12 @@ import sys
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
 from tipwatch import abm
+from tipwatch.core import intervals
 from tipwatch.core.errors import InputError
 
 SNOWDRIFT = abm.Game(R=0, S=5, T=5, P=0)
@@ -88,6 +90,12 @@ def test_altered_runs_are_not_replayed():
         ({"defectors": [1, 1]}, "twice"),
         ({"defectors": 5}, "list"),
         ({"defectors": [True, False]}, "labels"),
+        ({"defectors": {0: False, 1: True}}, "keys or the values"),
+        ({"defectors": pd.Series({7: 3, 8: 2})}, "keys or the values"),
+        ({"network": abm.SmallWorld}, "call it"),
+        ({"selection": "0.1"}, "without quotes"),
+        ({"fitness": lambda selection, payoff: 1 + selection * payoff}, "payoff, selection"),
+        ({"fitness": lambda payoff, selection: None}, "gives None"),
         ({"defectors": [1], "defector_fraction": 0.1}, "one of them"),
         ({"defector_fraction": 10}, "from 0 to 1"),
         ({"defector_fraction": 0.001}, "rounds to 0"),
@@ -109,6 +117,8 @@ def test_bad_input_names_cause_and_cure(call, arguments, message):
 def test_nan_payoff_and_huge_requests_are_refused():
     with pytest.raises(InputError, match="payoff T is nan"):
         abm.Game(T=float("nan"))
+    with pytest.raises(InputError, match="give a dict"):
+        abm.Schedule([0.01, 0.1])
     with pytest.raises(InputError, match=r"GB of memory.*fewer runs"):
         abm.simulate_invasions(abm.SmallWorld(), runs=10**9, window=10**4)
 
@@ -143,3 +153,12 @@ print(len(passes.buffer), [name for name in ("tensorflow", "keras", "solara") if
     for _ in range(2):
         printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed.strip() == "0 []"
+
+
+def test_a_mean_times_interval_holds_for_few_runs_of_a_long_tail():
+    runs = abm.simulate_invasions(abm.SmallWorld(30), defectors=[0], selection=0.01, runs=30_000, window=1, rng=1)
+    times = runs["steps"].values[runs["recovered"].values]
+    found = [intervals.mean_duration(part) for part in np.array_split(times, len(times) // 30)]
+    assert all(each.low > 0 for each in found)
+    assert 0.87 < np.mean([each.low < times.mean() < each.high for each in found]) < 0.99
+    assert abm.summarize(runs)["recovery_time_high"] == intervals.mean_duration(times).high

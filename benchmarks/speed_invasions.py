@@ -124,12 +124,18 @@ print(time.perf_counter() - began, runs.nbytes, 1024 * resource.getrusage(resour
 
 
 def theory() -> None:
+    vulnerability = partial(abm.vulnerability, runs=100, rng=1, workers=1, progress=False)
+    vulnerability(abm.Lattice(9))
     calls = {
+        "vulnerability, 100 nodes, 100 runs each, one thread": partial(vulnerability, abm.SmallWorld(100).build(1)),
+        "vulnerability, 1,000 nodes, likewise": partial(vulnerability, abm.SmallWorld(1000).build(1)),
         "critical_ratio, 1,000 nodes": partial(abm.critical_ratio, abm.BarabasiAlbert(1000).build(1)),
         "exact_invasion, 14 nodes": partial(abm.exact_invasion, abm.BarabasiAlbert(14).build(1)),
         "exact_invasion, 18 nodes": partial(abm.exact_invasion, abm.BarabasiAlbert(18).build(1)),
     }
-    print_table("Theory", [{"call": name, "seconds": best_seconds(call, repeats=1)} for name, call in calls.items()])
+    print_table(
+        "Risk and theory", [{"call": name, "seconds": best_seconds(call, repeats=1)} for name, call in calls.items()]
+    )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from tipwatch.core.progress import progress_bar
 
 # Enough to hide Python's overhead, and few enough for the progress bar and Ctrl-C to respond.
 BATCHES_PER_CALL = 16
+# Means and deviations take three times their input's memory, and gain nothing from more values than this.
+MOST_VALUES_SCALED = 200_000_000
 
 
 class Trained(NamedTuple):
@@ -82,7 +84,7 @@ def train(
     steps = len(training_rows) // batch_size
 
     with _seeded(seed):
-        model = build() if scale is None else _behind_scaling(build(), x[training_rows], scale)
+        model = build() if scale is None else _behind_scaling(build(), x, training_rows, scale)
         x = keras.tree.map_structure(lambda part: np.asarray(part, model.input_dtype), x)
         # Compiling a wrapper keeps the optimizer and the loss out of the model, and so out of its file.
         inputs = keras.tree.map_structure(lambda part: keras.Input(part.shape[1:], dtype=part.dtype.name), x)
@@ -164,9 +166,10 @@ def _seeded(seed: int) -> Iterator[None]:
         random.setstate(state)
 
 
-def _behind_scaling(model: Any, x: np.ndarray, scale: int | tuple[int, ...]) -> Any:
+def _behind_scaling(model: Any, x: np.ndarray, rows: np.ndarray, scale: int | tuple[int, ...]) -> Any:
     from tipwatch.ml.backend import keras
 
+    x = x[rows[:: math.ceil(x.size / MOST_VALUES_SCALED)]]
     kept = sorted(axis % x.ndim for axis in np.atleast_1d(scale).astype(int).tolist())
     pooled = tuple(axis for axis in range(x.ndim) if axis not in kept)
     mean, variance = x.mean(pooled, dtype=np.float64), x.var(pooled, dtype=np.float64)

@@ -157,7 +157,10 @@ def joint() -> None:
 def alarms() -> None:
     rng, rows = np.random.default_rng(1), []
     makers = {f"AR(1) at {memory}": partial(autoregression, memory=memory, length=1300) for memory in (0, 0.5, 0.9)}
-    for name, make in {**makers, "drifting fold": partial(fold, length=1370)}.items():
+    makers["drifting fold"] = partial(fold, length=1370)
+    makers["random walk"] = partial(autoregression, memory=1.0, length=1300)
+    makers["heavy tails (t, 3 degrees)"] = lambda rng: rng.standard_t(3, 1300)
+    for name, make in makers.items():
         watches = [ews.monitor(make(rng), window=100, transition=1299, surrogates=199, rng=rng) for _ in range(200)]
         leads = [watch.lead_time for watch in watches if watch.lead_time is not None]
         lead = f"{np.median(leads):.0f}" if "fold" in name else ""

@@ -85,7 +85,8 @@ def monitor(
 ) -> Watch:
     """Sound an alarm where the causal indicators leave their baseline by more than steady noise would.
 
-    No score or alarm changes when more data arrive. All sizes are in points.
+    No score or alarm changes when more data arrive. All sizes are in points. Heavy tails and random walks sound more
+    false alarms than `false_alarms` says, because a baseline seldom shows their extremes.
 
     Args:
         series: As in `analyze`, like `indicators`, `detrend`, `direction` and `workers`.

@@ -33,7 +33,8 @@ def regularize(data: Any, *, transition: Any = None, direction: str | None = Non
         data: Values indexed by numbers, dates or durations.
         transition: Keep only the times up to and including this one.
         direction: "backward" if larger numbers are earlier, else "forward". By default numbers that descend, or
-            whose name says so (`years_bp`), count backward; dates, calendar years and steps never do.
+            whose name says so (`years_bp`), count backward; dates, calendar years and steps never do. Where it
+            is in doubt, as for an ascending `age`, it must be given.
         causal: Fill with the last value, so that no value depends on a later one.
     """
     data = as_pandas(data)

@@ -1,13 +1,17 @@
 """The model file: a .keras archive that plain Keras opens, with one more member, tipwatch.json.
 
 An estimator saves itself by calling `write`, and has a class method `from_saved(saved: Saved)` for `load` to call.
+There `saved.model` is a `StoredNetwork`.
 """
 
 import json
+import tempfile
 import zipfile
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from tipwatch import files, ml
 from tipwatch.core.errors import InputError
@@ -27,6 +31,20 @@ class Saved(NamedTuple):
     parameters: dict[str, Any]
     seed: int
     fitted: dict[str, Any]
+
+
+class StoredNetwork(NamedTuple):
+    """A model file's network, unopened, because that loads Keras. The file itself may be replaced in the meantime."""
+
+    content: bytes
+    shown: Path
+
+    def open(self) -> Any:
+        """The Keras model."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "model.keras"
+            path.write_bytes(self.content)
+            return _open_network(path, shown=self.shown)
 
 
 def check_path(path: str | Path, *, overwrite: bool = False) -> Path:
@@ -51,7 +69,31 @@ def write(saved: Saved, path: str | Path, *, overwrite: bool = False) -> None:
 
 def read(path: str | Path) -> Saved:
     """The contents of a model file, opened without running any code from it."""
-    path = Path(path)
+    saved = _read_unopened(Path(path))
+    return saved._replace(model=saved.model.open())
+
+
+def load(path: str | Path) -> Any:
+    """Open a saved Classifier, TippingDetector or Forecaster, which then predicts as it did when it was saved."""
+    saved = _read_unopened(Path(path))
+    try:
+        return getattr(ml, ESTIMATORS[saved.kind]).from_saved(saved)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} lacks the settings of a {saved.kind}; train and save it again.") from error
+
+
+def plain_history(history: pd.DataFrame) -> dict[str, list[float | None]]:
+    """The losses by epoch in JSON's types."""
+    return history.astype(object).where(history.abs() < float("inf"), None).to_dict("list")
+
+
+def history_from(plain: dict[str, list[float | None]]) -> pd.DataFrame:
+    """The inverse of `plain_history`."""
+    history = pd.DataFrame(plain, dtype=float)
+    return history.set_axis(pd.RangeIndex(1, len(history) + 1, name="epoch"))
+
+
+def _read_unopened(path: Path) -> Saved:
     if not path.is_file():
         raise InputError(f"There is no model file {path}; check the name.")
     try:
@@ -71,23 +113,12 @@ def read(path: str | Path) -> Saved:
         raise
     except (zipfile.BadZipFile, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is cut short, damaged or no model file; copy or save it again.") from error
-    return Saved(_open_network(path, shown=path), *fields)
-
-
-def load(path: str | Path) -> Any:
-    """Open a saved Classifier, TippingDetector or Forecaster, which then predicts as it did when it was saved."""
-    saved = read(path)
-    try:
-        return getattr(ml, ESTIMATORS[saved.kind]).from_saved(saved)
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{path} lacks the settings of a {saved.kind}; train and save it again.") from error
+    return Saved(StoredNetwork(path.read_bytes(), path), *fields)
 
 
 def _open_network(path: Path, *, shown: Path) -> Any:
     from tipwatch.ml.backend import keras
 
-    if path.suffix != ".keras":
-        raise InputError(f"Keras opens only names that end in .keras; rename {shown}.")
     try:
         return keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
     except (ValueError, TypeError, KeyError, OSError, NotImplementedError) as error:

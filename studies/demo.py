@@ -176,11 +176,13 @@ def _add_indicators(report: visualization.Report, source: Any, process: dict[str
 
 def _add_scores(report: visualization.Report, evaluation: "ml.classify.Evaluation") -> None:
     plots = visualization.classifiers
-    report.heading("Scores on fresh runs").text(
-        "seq_lstm is the LSTM and markov is tipwatch's default; logistic and majority are the simple baselines."
-        + f" The ceiling comes from playing each test state on {evaluation.continuations} times. A score on one set of "
-        "outcomes can lie a little above it by luck." * bool(evaluation.continuations)
-    )
+    text = "seq_lstm is the LSTM and markov is tipwatch's default; logistic and majority are the simple baselines."
+    if evaluation.continued:
+        text += (
+            f" The ceiling comes from playing {evaluation.continued:,} test states on {evaluation.continuations} times "
+            "each. A score on one set of outcomes can lie a little above it by luck."
+        )
+    report.heading("Scores on fresh runs").text(text)
     report.figure(plots.plot_scores(evaluation), caption="Accuracy, with 95% intervals.")
     report.table(evaluation.summary(), caption="All runs. A lower Brier score is better.")
     report.table(evaluation.summary("undecided"), caption="The runs still undecided at the window's end.")

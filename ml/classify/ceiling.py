@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tipwatch import abm
-from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.ml.classify.windows import Windows
 
-MOST_BY_DEFAULT = 64
+# Few continuations bias the best accuracy upward where risks lie near one half, however many runs there are.
+BY_DEFAULT = 64
 
 
 class Futures(NamedTuple):
@@ -22,14 +22,12 @@ class Futures(NamedTuple):
         return Futures(self.collapses[keep], self.finished[keep])
 
 
-def affordable(windows: Windows, continuations: int | None, *, updates: float, fewest: int) -> int:
-    """`continuations`, or for None the most that take about `updates` updates in all, but no fewer than `fewest`."""
-    if continuations is not None:
-        return checks.whole("continuations", continuations, low=0)
+def affordable(windows: Windows, *, updates: float) -> float:
+    """How many continuations, of all the runs together, take about `updates` updates; 0 if there can be none."""
     if windows.runs is None or not windows.replayable or "steps" not in windows.runs:
         return 0
     remaining = np.maximum(windows.runs["steps"].values - windows.runs["step"].values[-1], 0).sum(dtype=float)
-    return int(np.clip(updates / max(remaining, 1), fewest, MOST_BY_DEFAULT)) // 2 * 2
+    return updates * len(windows.names) / max(remaining, 1)
 
 
 def continue_windows(

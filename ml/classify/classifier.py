@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ import pandas as pd
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
 from tipwatch.ml import saving, training
-from tipwatch.ml.classify import ceiling, features, provenance
+from tipwatch.ml.classify import ceiling, features, perceptrons, provenance
 from tipwatch.ml.classify.baselines import fit_baselines
 from tipwatch.ml.classify.windows import Windows, as_windows
 
@@ -49,11 +49,12 @@ class Classifier:
     After `fit`, `network_` is the Keras model, `history_` its losses by epoch, and `trained_on_` a record of the runs.
     """
 
-    network_: Any
     history_: pd.DataFrame
     trained_on_: dict[str, Any]
     baselines_: dict[str, Any]
     seed_: int
+    _stored: saving.StoredNetwork
+    _perceptrons: dict[str, Any]
 
     def __init__(
         self,
@@ -82,11 +83,16 @@ class Classifier:
         """The model's name, or "custom" for a user's own."""
         return self.model if isinstance(self.model, str) else OWN_MODEL
 
+    @cached_property
+    def network_(self) -> Any:
+        """The trained Keras model. "markov" predicts from a copy of its weights, which later changes do not reach."""
+        self._check_fitted()
+        return self._stored.open()
+
     @property
     def window(self) -> int:
         """The number of steps that the fitted classifier reads."""
-        if not hasattr(self, "network_"):
-            raise InputError("This classifier is not trained yet; call fit first.")
+        self._check_fitted()
         return self.trained_on_["window"]
 
     def fit(self, runs: Any, *, collapsed: Any = None, window: int | None = None) -> Self:
@@ -99,8 +105,7 @@ class Classifier:
                 going on until each run has frozen.
             window: Learn from this many first steps, rather than from all that there are.
         """
-        everything = as_windows(runs, collapsed=collapsed, window=window, trim=True)
-        windows = with_outcomes(everything)
+        windows = with_outcomes(as_windows(runs, collapsed=collapsed, window=window, trim=True))
         _check_learnable(windows)
         seed, batch_size = seeds.seed_from(self.rng), checks.whole("batch_size", self.batch_size)
         # A frozen run needs no predicting, so it is learned from only where the rest would be too few.
@@ -110,13 +115,13 @@ class Classifier:
         examples = windows.where(learnable)
 
         x, from_counts = self._inputs(examples, states=True)
-        y, continuations = self._labels(examples, seed, replayable=self.name != "markov" or x.shape[1] > from_counts)
-        answers = 1 + (self.name == "markov" and x.shape[1] > from_counts)
+        reads_states = self.name == "markov" and x.shape[1] > from_counts
+        y, continuations = self._labels(examples, seed, states=reads_states)
         epochs = int(np.clip(STEPS * batch_size / len(x), 5, 40)) if self.epochs is None else self.epochs
         self.network_, self.history_ = training.train(
             partial(self._build, x.shape[1:], from_counts),
             x=x,
-            y=np.repeat(y[:, None], answers, axis=1),
+            y=np.repeat(y[:, None], 1 + reads_states, axis=1),
             loss="binary_crossentropy",
             seed=seed,
             validation=self.validation,
@@ -130,6 +135,8 @@ class Classifier:
             progress=self.progress,
             description=f"Training {self.name}",
         )
+        if self.name == "markov":
+            self._perceptrons = perceptrons.plain(self.network_)
         self.seed_, self.baselines_ = seed, fit_baselines(windows, learnable)
         self.trained_on_ = provenance.describe(windows) | {"runs": len(windows.outcome), "continuations": continuations}
         return self
@@ -153,11 +160,7 @@ class Classifier:
         """`predict_proba` for windows that have been checked already."""
         probability = np.zeros(len(windows.counts))
         if windows.undecided.any():
-            x, _ = self._inputs(windows.where(windows.undecided), states=self.network_.output_shape[1] == 2)
-            missing = self.network_.input_shape[1] - x.shape[1]
-            x = np.pad(x, [(0, 0), (0, missing)]) if missing else x
-            # The first answer rests on the counts alone.
-            probability[windows.undecided] = training.predict(self.network_, x, batch_size=512)[:, 0 if missing else -1]
+            probability[windows.undecided] = self._answers(windows.where(windows.undecided))
         return windows.settle(probability)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
@@ -165,7 +168,9 @@ class Classifier:
         names = ("points", "continuations", "epochs", "batch_size", "learning_rate", "validation")
         parameters = {"model": self.name, **{name: getattr(self, name) for name in names}}
         fitted = {"window": self.window, "trained_on": self.trained_on_, "baselines": self.baselines_}
-        fitted["history"] = self.history_.astype(object).where(self.history_.notna(), None).to_dict("list")
+        fitted["history"] = saving.plain_history(self.history_)
+        if self.name == "markov":
+            fitted["perceptrons"] = self._perceptrons
         saving.write(
             saving.Saved(self.network_, "classifier", parameters, self.seed_, fitted), path, overwrite=overwrite
         )
@@ -175,13 +180,24 @@ class Classifier:
         """Rebuild the classifier for `ml.load`."""
         parameters = dict(saved.parameters)
         if parameters["model"] == OWN_MODEL:
-            parameters["model"] = saved.model.layers[-1]
+            parameters["model"] = saved.model.open().layers[-1]
         classifier = cls(**parameters, rng=saved.seed)
-        classifier.network_, classifier.seed_ = saved.model, saved.seed
+        classifier._stored, classifier.seed_ = saved.model, saved.seed
         classifier.trained_on_, classifier.baselines_ = saved.fitted["trained_on"], saved.fitted["baselines"]
-        history = pd.DataFrame(saved.fitted["history"], dtype=float)
-        classifier.history_ = history.set_axis(pd.RangeIndex(1, len(history) + 1, name="epoch"))
+        if classifier.name == "markov":
+            classifier._perceptrons = saved.fitted.get("perceptrons") or perceptrons.plain(classifier.network_)
+        classifier.history_ = saving.history_from(saved.fitted["history"])
         return classifier
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "trained_on_"):
+            raise InputError("This classifier is not trained yet; call fit first.")
+
+    def _answers(self, windows: Windows) -> np.ndarray:
+        if self.name == "markov":
+            x, _ = self._inputs(windows, states=len(self._perceptrons["answers"]) == 2)
+            return perceptrons.predict(self._perceptrons, x)
+        return training.predict(self.network_, self._inputs(windows, states=False)[0], batch_size=512)[:, 0]
 
     def _inputs(self, windows: Windows, *, states: bool) -> tuple[np.ndarray, int]:
         """What the network reads, and how many of its columns come from the counts."""
@@ -198,9 +214,11 @@ class Classifier:
                 warnings.warn(f"Only the counts are used. {error}", stacklevel=3)
         return x, x.shape[1]
 
-    def _labels(self, windows: Windows, seed: int, *, replayable: bool) -> tuple[np.ndarray, int]:
-        asked = 0 if self.continuations is None and (self.name != "markov" or not replayable) else self.continuations
-        count = ceiling.affordable(windows, asked, updates=LABELLING_UPDATES, fewest=0)
+    def _labels(self, windows: Windows, seed: int, *, states: bool) -> tuple[np.ndarray, int]:
+        count = 0 if self.continuations is None else checks.whole("continuations", self.continuations, low=0)
+        if self.continuations is None and states:
+            each = ceiling.affordable(windows, updates=LABELLING_UPDATES) / len(windows.names)
+            count = int(min(each, ceiling.BY_DEFAULT)) // 2 * 2
         if count == 0:
             return windows.outcome, 0
         futures = ceiling.continue_windows(

@@ -1,5 +1,6 @@
 """Scoring classifiers on fresh runs, beside the simple baselines and the ceiling."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tipwatch.core import seeds
+from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
 from tipwatch.ml.classify import ceiling, provenance, scores
 from tipwatch.ml.classify.baselines import predict_baselines
@@ -19,8 +20,8 @@ from tipwatch.ml.classify.windows import Windows, as_windows
 
 OUTCOMES = ["recovery", "collapse"]
 REFERENCES = ("logistic", "majority", "ceiling")
-# Updates spent on the ceiling by default: some seconds.
-CEILING_UPDATES = 2e9
+# Updates spent on the ceiling by default, a second or two, and the fewest runs that it rests on.
+CEILING_UPDATES, FEWEST_CONTINUED = 5e8, 30
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,8 +32,9 @@ class Evaluation:
         scores: `value` and its 95% interval `low`, `high`, by (among, predictor, metric). An undefined score is NaN.
         confusion: Runs by (among, predictor, actual outcome), with a column for each predicted outcome.
         calibration: By (among, predictor), for each tenth of the predicted risk, the share that did collapse.
-        predictions: Each run's outcome and each predictor's probability of collapse.
-        continuations: How often each state was played on for the ceiling; 0 if there is no ceiling.
+        predictions: Each run's outcome and each predictor's probability of collapse. `ceiling` is NaN for a run that
+            was not played on.
+        continuations: How often a state was played on for the ceiling; 0 if there is no ceiling.
         unfinished: How many runs had no outcome and were left out.
     """
 
@@ -42,6 +44,11 @@ class Evaluation:
     predictions: pd.DataFrame
     continuations: int
     unfinished: int
+
+    @property
+    def continued(self) -> int:
+        """How many of the runs the ceiling and the gaps rest on."""
+        return int(self.predictions["ceiling"].count()) if self.continuations else 0
 
     def table(self, among: str = "all") -> pd.DataFrame:
         """The values alone, with a row for each predictor and a column for each metric."""
@@ -58,7 +65,7 @@ class Evaluation:
         """Everything but the single predictions, as plain records."""
         tables = {name: getattr(self, name).reset_index() for name in ("scores", "confusion", "calibration")}
         sizes = {"runs": len(self.predictions), "undecided": int(self.predictions["undecided"].sum())}
-        sizes |= {"unfinished": self.unfinished, "continuations": self.continuations}
+        sizes |= {"unfinished": self.unfinished, "continuations": self.continuations, "continued": self.continued}
         return sizes | {name: table.to_dict("records") for name, table in tables.items()}
 
     def __repr__(self) -> str:
@@ -67,6 +74,8 @@ class Evaluation:
         if 0 < undecided.sum() < len(undecided):
             table = self.summary("undecided").rename_axis(index=None, columns=None)
             parts += [f"\nThe {undecided.sum():,} still undecided at the window's end", table.to_string()]
+        if 0 < self.continued < len(undecided):
+            parts.append(f"\nThe ceiling is that of {self.continued:,} runs drawn at random.")
         return "\n".join(parts)
 
 
@@ -92,8 +101,8 @@ def evaluate(
         classifier: Fitted on one window length. The baselines are those fitted with the first.
         runs: In any form that `Classifier.fit` takes.
         collapsed: The outcomes, if `runs` does not carry them.
-        continuations: How often each state is played on for the ceiling. None means up to 64, fewer for long runs;
-            0 leaves the ceiling out.
+        continuations: How often each state is played on for the ceiling. None means 64 times, for a random sample
+            of the runs if all would take long; 0 leaves the ceiling out.
         rng: The seed of the continuations.
         workers: Cores for the continuations; all by default.
         progress: Show a bar during long work.
@@ -123,7 +132,7 @@ def evaluate(
     predictions = {"collapsed": windows.outcome == 1, "undecided": windows.undecided, **learned}
     predictions |= predict_baselines(first.baselines_, windows, among="all")
     if futures:
-        predictions["ceiling"] = futures.collapses / futures.finished
+        predictions["ceiling"] = futures.collapses / np.where(futures.finished, futures.finished, np.nan)
     return Evaluation(
         _in_given_order(pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows)), "metric"),
         _in_given_order(pd.concat(confusion).add_prefix("predicted_"), "actual"),
@@ -157,14 +166,20 @@ def _by_name(given: Any) -> dict[str, Classifier]:
 def _continue(
     windows: Windows, asked: int | None, rng: seeds.Rng, workers: int | None, progress: bool
 ) -> tuple[ceiling.Futures | None, int]:
-    count = ceiling.affordable(windows, asked, updates=CEILING_UPDATES, fewest=8)
-    if count == 0:
+    """The futures of every run, with none finished for those outside the sample, and the continuations of each."""
+    count = ceiling.BY_DEFAULT if asked is None else checks.whole("continuations", asked, low=0)
+    affordable = ceiling.affordable(windows, updates=CEILING_UPDATES) if asked is None else math.inf
+    if count == 0 or affordable == 0:
         return None, 0
     if count == 1:
         raise InputError("continuations is 1; give at least 2, or 0 to leave the ceiling out.")
     seed = seeds.child_seed(seeds.seed_from(rng), 4)
+    # Fewer runs only widen the interval, whereas fewer continuations would bias the ceiling.
+    sampled = seeds.generator(seed, 0).permutation(len(windows.names)) < max(FEWEST_CONTINUED, affordable / count)
     try:
-        futures = ceiling.continue_windows(windows, continuations=count, seed=seed, workers=workers, progress=progress)
+        futures = ceiling.continue_windows(
+            windows.where(sampled), continuations=count, seed=seed, workers=workers, progress=progress
+        )
         if futures.finished.min() < 2:
             raise InputError("Some states hardly ever freeze within the step limit; simulate with a higher max_steps.")
     except InputError as error:
@@ -172,20 +187,24 @@ def _continue(
             raise
         warnings.warn(f"There is no ceiling. {error}", stacklevel=3)
         return None, 0
-    return futures, count
+    of_all = np.zeros((2, len(sampled)), int)
+    of_all[:, sampled] = futures
+    return ceiling.Futures(*of_all), count
 
 
 def _score(
     actual: np.ndarray, predictors: dict[str, np.ndarray], futures: ceiling.Futures | None
 ) -> Iterator[tuple[str, str, scores.Score]]:
-    best = ceiling.best_scores(futures) if futures and len(actual) else None
+    continued = futures.finished > 0 if futures else np.zeros(len(actual), bool)
+    futures = futures and futures.where(continued)
+    best = ceiling.best_scores(futures) if futures and continued.any() else None
     right = {name: ((probability > 0.5) == actual).astype(float) for name, probability in predictors.items()}
     for name, probability in predictors.items():
         for metric, score in scores.all_scores(actual, probability).items():
             yield name, metric, score
         yield name, "accuracy_over_logistic", scores.mean(right[name] - right["logistic"], low=-1)
         if futures and best:
-            expected = ceiling.expected_scores(probability, futures)
+            expected = ceiling.expected_scores(probability[continued], futures)
             yield name, "accuracy_gap", scores.mean(best["accuracy"] - expected["accuracy"], low=-1)
             yield name, "brier_gap", scores.mean(expected["brier"] - best["brier"], low=-1)
     for metric, values in (best or {}).items():

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tipwatch.core.errors import InputError
+from tipwatch.core.seeds import generator
 from tipwatch.ml.backend import keras
 
 layers = keras.layers
@@ -81,7 +82,7 @@ def own(model: Any, shape: tuple[int, ...]) -> Any:
     if isinstance(model, keras.Model) and model.built:
         network.set_weights(model.get_weights())
     # Far from the data, anything but a probability leaves [0, 1].
-    extremes = np.random.default_rng(0).normal(0, 100, (64, *shape)).astype(np.float32)
+    extremes = generator(0).normal(0, 100, (64, *shape)).astype(np.float32)
     answers = keras.ops.convert_to_numpy(wrapped(extremes))
     if answers.shape != (64, 1) or answers.min() < 0 or answers.max() > 1:
         raise InputError('Your model must give one probability a run; end it with Dense(1, activation="sigmoid").')

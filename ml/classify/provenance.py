@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from tipwatch.core.errors import InputError
 from tipwatch.ml.classify.windows import CC, D, Windows
@@ -22,7 +23,7 @@ def describe(windows: Windows) -> dict[str, Any]:
     record = {
         "window": windows.counts.shape[1],
         "every": windows.every,
-        "settings": _settings(windows),
+        "settings": settings_of(windows.runs),
         "ranges": {name: [float(values.min()), float(values.max())] for name, values in _sizes(windows).items()},
         "largest_jump": _largest_jump(windows),
         # If even the training runs repeat each other, a match proves nothing.
@@ -54,7 +55,7 @@ def check_alike(record: dict[str, Any], windows: Windows) -> None:
         )
     if record["largest_jump"] <= 1 and (jump := _largest_jump(windows)) > 1:
         raise InputError(f"D changes by {jump:,g} in one step, but an update changes one node; give every update.")
-    settings = _settings(windows)
+    settings = settings_of(windows.runs)
     differences += [
         f"{name} {settings[name]} instead of {value}"
         for name, value in record["settings"].items()
@@ -67,7 +68,7 @@ def check_alike(record: dict[str, Any], windows: Windows) -> None:
 
 def check_unseen(record: dict[str, Any], windows: Windows) -> None:
     """Refuse to score a classifier on runs that it was trained on."""
-    seed = _settings(windows).get("seed")
+    seed = settings_of(windows.runs).get("seed")
     if seed is not None and seed == record["settings"].get("seed") and "run_spans" in record:
         first, last = np.array(record["run_spans"]).T
         shared = (first.searchsorted(windows.names, "right") > last.searchsorted(windows.names, "left")).sum()
@@ -83,12 +84,13 @@ def check_unseen(record: dict[str, Any], windows: Windows) -> None:
         )
 
 
-def _settings(windows: Windows) -> dict[str, Any]:
-    if windows.runs is None:
+def settings_of(runs: xr.Dataset | None) -> dict[str, Any]:
+    """How an ensemble was simulated, with a digest of its graph if all its runs share one."""
+    if runs is None:
         return {}
-    settings = {str(name): np.asarray(value).tolist() for name, value in windows.runs.attrs.items()}
-    if "links" in windows.runs.coords:
-        settings["graph"] = _digest(windows.runs["links"].values)
+    settings = {str(name): np.asarray(value).tolist() for name, value in runs.attrs.items()}
+    if "links" in runs.coords:
+        settings["graph"] = _digest(runs["links"].values)
     return settings
 
 

@@ -141,7 +141,8 @@ class TippingDetector:
     def from_saved(cls, saved: saving.Saved) -> Self:
         """The detector in a model file; `ml.load` calls this."""
         detector = cls(**saved.parameters, rng=saved.seed)
-        detector._model = saved.model.get_weights() if detector.kind in FEATURES else saved.model
+        network = saved.model.open()
+        detector._model = network.get_weights() if detector.kind in FEATURES else network
         detector.threshold = saved.fitted["threshold"]
         return detector
 

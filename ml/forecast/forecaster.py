@@ -158,7 +158,7 @@ class Forecaster:
     def from_saved(cls, saved: saving.Saved) -> Self:
         """The forecaster in an opened model file."""
         forecaster = cls(**saved.parameters, rng=saved.seed)
-        forecaster._state = Fitted.from_plain(saved.model, saved.fitted)
+        forecaster._state = Fitted.from_plain(saved.model.open(), saved.fitted)
         return forecaster
 
     @property

@@ -55,6 +55,25 @@ def test_without_selection_the_risk_and_the_ceiling_are_the_share_of_link_ends()
     assert ceiling["brier"] == pytest.approx((exact * (1 - exact)).mean(), abs=0.002)
 
 
+def test_the_default_answers_as_its_keras_network_does(default_classifier, fresh_runs, evaluation):
+    runs = fresh_runs.isel(run=evaluation.predictions["undecided"].to_numpy())
+    x = np.hstack([features.count_features(runs["counts"].values), features.state_features(runs)])
+    from_counts, from_states = default_classifier.network_.predict_on_batch(x).T
+    assert default_classifier.predict_proba(runs["counts"].values) == pytest.approx(from_counts, abs=1e-5)
+    assert default_classifier.predict_proba(runs) == pytest.approx(from_states, abs=1e-5)
+
+
+def test_a_costly_ceiling_rests_on_a_random_sample_and_says_so(default_classifier, fresh_runs, evaluation, monkeypatch):
+    monkeypatch.setattr(ml.classify.evaluation, "CEILING_UPDATES", 10 * int(fresh_runs["steps"].sum()))
+    sampled = ml.evaluate(default_classifier, fresh_runs.sortby("collapsed"))
+    assert (sampled.continuations, evaluation.continued) == (64, 1500)
+    assert 200 < sampled.continued < 400
+    assert f"that of {sampled.continued} runs" in str(sampled)
+    for score in ("ceiling", "accuracy"), ("ceiling", "brier"), ("majority", "accuracy_gap"):
+        value, low, high = sampled.scores.loc[("all", *score)]
+        assert value == pytest.approx(evaluation.table().loc[score], abs=high - low)
+
+
 def test_state_features_match_a_recount(fresh_runs):
     runs = fresh_runs.isel(run=slice(5))
     states, found = abm.window_states(runs), features.state_features(runs).reshape(5, -1, 6)

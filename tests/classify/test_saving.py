@@ -44,19 +44,21 @@ import sys
 from tipwatch import abm, ml
 runs = abm.simulate_invasions(abm.BarabasiAlbert(n=30), runs=1500, window=60, rng=2)
 untrained = ml.Classifier("seq_lstm", epochs=1)
+print(ml.load({str(saved)!r}).predict_proba(runs).tolist())
 assert "tensorflow" not in sys.modules
 untrained.fit(runs)
-print(ml.load({str(saved)!r}).predict_proba(runs).tolist())
 """)
-    assert json.loads(done.stdout) == pytest.approx(default_classifier.predict_proba(fresh_runs), abs=1e-6)
+    assert json.loads(done.stdout) == pytest.approx(default_classifier.predict_proba(fresh_runs), abs=1e-12)
     assert done.stderr == ""
 
 
-def test_jax_opens_the_file_and_trains_each_network_without_tensorflow(saved, default_classifier, fresh_runs):
+def test_jax_opens_the_file_and_trains_each_network_without_tensorflow(saved, default_classifier):
     pytest.importorskip("jax")
+    inputs = np.array([default_classifier.network_.get_layer("scaling").get_config()["mean"]])
     code = f"""
 import json, sys
 sys.modules["tensorflow"] = None  # as if it were not installed
+import numpy as np
 from tipwatch import abm, ml
 from tipwatch.ml.backend import device
 runs = abm.simulate_invasions(abm.BarabasiAlbert(n=30), runs=300, window=60, rng=2)
@@ -64,13 +66,14 @@ losses = [
     ml.Classifier(model, epochs=3, points=3, batch_size=32, validation=0, rng=1).fit(runs).history_["loss"].tolist()
     for model in ml.classify.MODELS
 ]
-print(json.dumps([device(), losses, ml.load({str(saved)!r}).predict_proba(runs).tolist()]))
+answers = ml.load({str(saved)!r}).network_.predict_on_batch(np.array({inputs.tolist()}))
+print(json.dumps([device(), losses, answers.tolist()]))
 """
     done = python(code, KERAS_BACKEND="jax", XLA_FLAGS="--xla_backend_optimization_level=0")
-    device, losses, probability = json.loads(done.stdout)
+    device, losses, answers = json.loads(done.stdout)
     assert device.endswith("(jax)")
     assert all(history[-1] < history[0] for history in losses)
-    assert probability == pytest.approx(default_classifier.predict_proba(fresh_runs)[:300], abs=1e-4)
+    np.testing.assert_allclose(answers, default_classifier.network_.predict_on_batch(inputs), atol=1e-4)
     assert done.stderr == ""
 
 
@@ -88,9 +91,10 @@ def test_the_file_carries_its_settings_and_plain_keras_opens_it(saved, default_c
         opened.save(saved.with_suffix(".pkl"))
 
 
-def test_a_file_of_format_1_still_predicts_the_same():
+def test_a_file_of_format_1_still_predicts_the_same(tmp_path):
     expected = json.loads((DATA / "format-1.json").read_text())
-    classifier = ml.load(DATA / "format-1.keras")
+    ml.load(DATA / "format-1.keras").save(tmp_path / "again.keras")
+    classifier = ml.load(tmp_path / "again.keras")
     assert classifier.predict_proba(np.array(expected["counts"])) == pytest.approx(expected["from_counts"], abs=1e-5)
     runs = abm.simulate_invasions(abm.SmallWorld(n=20), runs=4, window=8, rng=2)
     assert classifier.predict_proba(runs) == pytest.approx(expected["from_states"], abs=1e-5)
@@ -118,4 +122,4 @@ def test_a_network_that_holds_code_is_neither_saved_nor_opened(saved, tmp_path):
     assert not list(tmp_path.iterdir())
     config = keras.saving.serialize_keras_object(network)
     with pytest.raises(InputError, match="without running its code"):
-        ml.load(rewritten(saved, tmp_path / "lambda.keras", "config.json", lambda _: config))
+        ml.load(rewritten(saved, tmp_path / "lambda.keras", "config.json", lambda _: config)).network_.summary()

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.visualization.arguments import table_with
 from tipwatch.visualization.style import MUTED, PALETTE, literal, new_figure
 
 if TYPE_CHECKING:
@@ -78,6 +79,9 @@ def plot_comparison(
     scores: pd.DataFrame, *, x: str, columns: str, rows: str | None = None, log: bool = False, label: str = "accuracy"
 ) -> Figure:
     """A line of `value` against `x` for each `predictor`, in a panel for each value of `columns` and of `rows`."""
+    scores = table_with(scores, ["predictor", "value", x, columns, *filter(None, [rows])])
+    if scores[x].infer_objects().dtype.kind not in "iuf":
+        raise InputError(f"The column {x!r} holds no numbers; give it as columns or rows, and numbers as x.")
     across, down = scores[columns].unique(), scores[rows].unique() if rows else [None]
     size = (max(7, 2.3 * len(across) + 1.6), 2.2 * len(down) + 0.9)
     figure, axes = new_figure(len(down), len(across), size=size, sharex=True, sharey=True, squeeze=False)

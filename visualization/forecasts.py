@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tipwatch.core.errors import InputError
+from tipwatch.visualization.arguments import check_kind, table_with
 from tipwatch.visualization.style import MUTED, PALETTE, SIDE, literal, new_figure
 from tipwatch.visualization.times import drawable, label_times
 
@@ -32,7 +33,10 @@ def plot_forecast(
         interval: The result of `Forecaster.forecast_interval`.
         level: The interval's level, for the legend.
     """
-    columns, observed = forecast.columns[:MOST_PANELS], pd.DataFrame(observed).iloc[-max(100, 2 * len(forecast)) :]
+    forecast = table_with(forecast, name="The forecast")
+    columns = forecast.columns[:MOST_PANELS]
+    observed = _beside(forecast, observed, "What was observed").iloc[-max(100, 2 * len(forecast)) :]
+    truth = None if truth is None else _beside(forecast, truth, "The truth")
     figure, axes = new_figure(len(columns), size=(8, 1.4 + 1.5 * len(columns)), sharex=True, squeeze=False)
     for axis, column in zip(axes[:, 0], columns, strict=True):
         axis.plot(*_line(observed[column]), color="black", linewidth=1, label="observed")
@@ -49,7 +53,10 @@ def plot_forecast(
 
 def plot_predictions(truth: pd.DataFrame, predictions: Mapping[str, pd.DataFrame]) -> Figure:
     """A row for each of the first 12 columns: the truth with each method's values, and their absolute errors."""
-    columns = truth.columns[:MOST_PANELS]
+    truth = table_with(truth, name="The truth")
+    columns, predictions = truth.columns[:MOST_PANELS], _methods(truth, predictions)
+    if apart := [name for name, predicted in predictions.items() if not predicted.index.isin(truth.index).any()]:
+        raise InputError(f"{apart[0]!r} shares no time with the truth, so it has no errors; give both the same index.")
     figure, axes = new_figure(len(columns), 2, size=(10, 1 + 1.6 * len(columns)), sharex=True, squeeze=False)
     for (values, errors), column in zip(axes, columns, strict=True):
         values.plot(*_line(truth[column]), color=MUTED, linewidth=2, alpha=0.6, label="truth")
@@ -72,7 +79,8 @@ def plot_predictions(truth: pd.DataFrame, predictions: Mapping[str, pd.DataFrame
 
 def plot_phase_portraits(truth: pd.DataFrame, predictions: Mapping[str, pd.DataFrame] | None = None) -> Figure:
     """Each pair of the first four columns against each other, for the truth and for each method."""
-    pairs = list(combinations(truth.columns[:4], 2))
+    truth = table_with(truth, name="The truth").iloc[:, :4]
+    pairs, predictions = list(combinations(truth.columns, 2)), _methods(truth, predictions, timed=False)
     if not pairs:
         raise InputError("A phase portrait needs two columns; give a table with at least two.")
     rows, across = -(-len(pairs) // 3), min(3, len(pairs))
@@ -82,11 +90,27 @@ def plot_phase_portraits(truth: pd.DataFrame, predictions: Mapping[str, pd.DataF
         axis.margins(0.1)
         axis.set(xlabel=literal(x, width=28), ylabel=literal(y, width=28))
         axis.set(xlim=axis.get_xlim(), ylim=axis.get_ylim())
-        for number, (name, predicted) in enumerate((predictions or {}).items()):
+        for number, (name, predicted) in enumerate(predictions.items()):
             axis.plot(
                 predicted[x], predicted[y], DASHES[number % len(DASHES)], linewidth=1.2, label=literal(name, width=16)
             )
     return _with_legend(figure)
+
+
+def _beside(first: pd.DataFrame, other: Any, name: str) -> pd.DataFrame:
+    """A table that can share the panels and the axis of time of `first`."""
+    other = table_with(other, first.columns[:MOST_PANELS], name=name)
+    if len({isinstance(drawable(table.index), pd.DatetimeIndex) for table in (first, other)}) > 1:
+        raise InputError("One table has dates and another has not; give them all the same kind of index.")
+    return other
+
+
+def _methods(truth: pd.DataFrame, predictions: Any, *, timed: bool = True) -> dict[str, pd.DataFrame]:
+    check_kind(predictions, Mapping | None, "the predictions by name, as in {'my method': table}")
+    return {
+        name: _beside(truth, table, repr(name)) if timed else table_with(table, truth.columns, name=repr(name))
+        for name, table in (predictions or {}).items()
+    }
 
 
 def _line(series: pd.Series) -> tuple[Any, Any]:

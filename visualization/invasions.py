@@ -1,6 +1,6 @@
 """Figures of invasions: the network, the runs, and where defection is most dangerous."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable, Iterable
 
 import networkx as nx
 import numpy as np
@@ -10,12 +10,14 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.visualization.arguments import check_kind, runs_with, table_with
 from tipwatch.visualization.links import LINK, draw_links
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, literal, new_figure
 
 
-def plot_network(graph: nx.Graph, *, defectors: Collection[Hashable] = ()) -> Figure:
+def plot_network(graph: nx.Graph, *, defectors: Iterable[Hashable] = ()) -> Figure:
     """The graph, with these nodes defecting and the links that they exploit marked."""
     figure, axis = new_figure(size=(6.5, 5))
     defecting = set(_nodes_of(graph, defectors))
@@ -35,6 +37,7 @@ def plot_network(graph: nx.Graph, *, defectors: Collection[Hashable] = ()) -> Fi
 
 def plot_trajectories(runs: xr.Dataset, *, each: int = 25) -> Figure:
     """The share of defectors through the window: `each` runs of every outcome, and the mean of all its runs."""
+    runs, each = runs_with(runs, "collapsed", "the result of abm.simulate_invasions"), checks.whole("each", each, low=0)
     if not runs.sizes.get("step"):
         raise InputError("The runs hold no counts; simulate them with a window, such as window=100.")
     figure, axis = new_figure()
@@ -61,10 +64,12 @@ def plot_vulnerability(table: pd.DataFrame, *, graph: nx.Graph, top: int = 12) -
 
     Nodes that the table leaves out are grey.
     """
+    table = table_with(table, [f"collapse_probability{end}" for end in ("", "_low", "_high")])
+    nodes, top = _nodes_of(graph, table.index), checks.whole("top", top)
     figure, (left, right) = new_figure(1, 2, size=(10, max(4.5, 0.2 * min(top, len(table)) + 1)), width_ratios=[3, 2])
     label = "chance that one defector there takes over"
     positions = draw_links(left, graph)
-    chances = dict(zip(_nodes_of(graph, table.index), table["collapse_probability"], strict=True))
+    chances = dict(zip(nodes, table["collapse_probability"], strict=True))
     values = [chances.get(node, np.nan) for node in graph]
     shades = colormaps["viridis"].with_extremes(bad=LINK)
     points = left.scatter(*positions.T, c=values, s=_node_size(graph), cmap=shades, plotnonfinite=True, zorder=2)
@@ -80,8 +85,12 @@ def plot_vulnerability(table: pd.DataFrame, *, graph: nx.Graph, top: int = 12) -
     return figure
 
 
-def _nodes_of(graph: nx.Graph, labels: Collection[Hashable]) -> Collection[Hashable]:
-    for label in labels:
+def _nodes_of(graph: nx.Graph, given: Iterable[Hashable]) -> list[Hashable]:
+    check_kind(graph, nx.Graph, "a networkx graph, such as a recipe's build(seed)")
+    if not graph:
+        raise InputError("The graph has no nodes; give one with at least one.")
+    check_kind(given, Iterable, "a list of nodes")
+    for label in (labels := list(given)):
         # True and False would pass for the nodes 1 and 0.
         if isinstance(label, bool | np.bool_) or label not in graph:
             raise InputError(f"{label!r} is not a node of the graph; give its labels, such as {next(iter(graph))!r}.")

@@ -1,7 +1,7 @@
 """Figures of the public goods game and its detectors."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tipwatch import ews, ml
+from tipwatch import abm, ews, ml
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.visualization.arguments import check_kind, runs_with, table_with
 from tipwatch.visualization.links import draw_links
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE, literal, new_figure
-
-if TYPE_CHECKING:
-    from tipwatch.abm import PublicGoodsModel
 
 INDICATOR_LABELS = {
     "ac1": "AR(1)",
@@ -29,10 +27,12 @@ INDICATOR_LABELS = {
 }
 # Rounds on either side of a tipping whose jump would swamp an indicator.
 MARGIN = 50
+GAMES = "the result of abm.simulate_public_goods"
 
 
 def plot_games(games: xr.Dataset, *, each: int = 20) -> Figure:
     """The share of contributors in the first `each` runs, with their tipping points."""
+    games, each = runs_with(games, "cooperation", GAMES), checks.whole("each", each)
     figure, axis = new_figure()
     shown = games.isel(run=slice(each))
     axis.plot(shown["round"], shown["cooperation"].T, color=COOPERATOR, alpha=0.35, linewidth=0.4)
@@ -53,8 +53,10 @@ def plot_run(
     """The paper's Fig. 1 for one run: the series, its indicators before and after detrending, and the warnings.
 
     `series` may be "core" or "periphery" too. Windows that come within 50 rounds of a jump between the two states are
-    left out of the indicators. `detectors` maps labels to fitted detectors.
+    left out of the indicators. The shaded window ends 100 rounds before the tipping. `detectors` maps labels to fitted
+    detectors.
     """
+    games = runs_with(games, "cooperation", GAMES)
     if run not in games["run"].values:
         raise InputError(f"There is no run {run} among these; choose one of games['run'].")
     window, chosen = ml.detect.WINDOW, games.sel(run=run)
@@ -103,7 +105,7 @@ def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: 
 
     There is a panel for each value of the column `panels`, and in it a line for each value of the column `lines`.
     """
-    by_panel = curves.groupby(panels, sort=False)
+    by_panel = table_with(curves, [panels, lines, "round", "value", "low", "high"]).groupby(panels, sort=False)
     rows = -(-by_panel.ngroups // columns)
     figure, axes = new_figure(rows, columns, size=(max(7, 3.2 * columns), 2.1 * rows + 0.7), squeeze=False, sharex=True)
     colours = {line: PALETTE[index % len(PALETTE)] for index, line in enumerate(curves[lines].unique())}
@@ -125,10 +127,14 @@ def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: 
     return figure
 
 
-def plot_halves(models: Mapping[str, "PublicGoodsModel"]) -> Figure:
+def plot_halves(models: Mapping[str, "abm.PublicGoodsModel"]) -> Figure:
     """Each labelled model's network, with its core, its periphery and the nodes that they share or leave out."""
-    figure, axes = new_figure(1, len(models), size=(max(5, 3.4 * len(models)), 4), squeeze=False)
+    check_kind(models, Mapping, "the models by name, as in {'my network': model}")
+    figure, axes = new_figure(
+        1, checks.whole("The number of models", len(models)), size=(max(5, 3.4 * len(models)), 4), squeeze=False
+    )
     for axis, (label, model) in zip(axes.flat, models.items(), strict=True):
+        check_kind(model, abm.PublicGoodsModel, "an abm.PublicGoodsModel")
         if model.centrality is None:
             raise InputError("Nobody is central when all play all; give a model on a network.")
         _draw_halves(axis, model.grid.G, *model.halves)

@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tipwatch import files
+from tipwatch.core.errors import InputError
 
 
 class Report:
@@ -19,8 +20,7 @@ class Report:
     def __init__(self, title: str) -> None:
         self.title = title
         self._blocks: list[dict[str, Any]] = []
-        self._tables: dict[str, pd.DataFrame] = {}
-        self._pictures: dict[str, bytes] = {}
+        self._files: dict[str, bytes] = {}
 
     def heading(self, text: str) -> Self:
         """Start a section."""
@@ -37,17 +37,18 @@ class Report:
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=110)
         if name:
-            self._pictures[name] = picture.getvalue()
+            self._attach(f"{name}.png", picture.getvalue())
         self._blocks.append({"kind": "figure", "text": caption, "png": base64.b64encode(picture.getvalue()).decode()})
         return self
 
     def table(self, table: pd.DataFrame, *, caption: str, name: str | None = None, digits: int = 4) -> Self:
         """Show a table to `digits` significant digits. With a `name` it is also written in full as name.csv."""
+        table = pd.DataFrame(table)
         # Row numbers say nothing, but row labels do even when their index has no name.
         if table.index.dtype.kind not in "iu":
             table = table.rename_axis([label or "row" for label in table.index.names])
         if name:
-            self._tables[name] = table
+            self._attach(f"{name}.csv", files.csv_text(table).encode())
         shown = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
         rows = [[_cell(value, digits) for value in row] for row in shown.itertuples(index=False)]
         self._blocks.append({"kind": "table", "text": caption, "columns": list(shown.columns), "rows": rows})
@@ -60,15 +61,18 @@ class Report:
 
     def write(self, folder: str | Path, *, overwrite: bool = False) -> Path:
         """Write report.html and the named tables and figures into `folder`, and return the page's path."""
-        contents = {f"{name}.csv": files.csv_text(table).encode() for name, table in self._tables.items()}
-        contents |= {f"{name}.png": picture for name, picture in self._pictures.items()}
-        contents["report.html"] = self.html().encode()
+        contents = self._files | {"report.html": self.html().encode()}
         for name in contents:
             files.check_writable(Path(folder) / name, overwrite=overwrite)
         for name, content in contents.items():
             with files.atomic_write(Path(folder) / name, overwrite=overwrite) as partial:
                 partial.write_bytes(content)
-        return Path(folder) / "report.html"
+        return Path(folder).expanduser() / "report.html"
+
+    def _attach(self, name: str, content: bytes) -> None:
+        if name in self._files:
+            raise InputError(f"The report has a {name} already; give this one another name.")
+        self._files[name] = content
 
 
 def _cell(value: Any, digits: int) -> str:

@@ -1,20 +1,21 @@
 """Plots of early warning signals: an analysis, its surrogates, a monitor's alarms, a sensitivity grid, many series."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from tipwatch import ews
 from tipwatch.core.errors import InputError
+from tipwatch.ews.timeline import as_series
+from tipwatch.visualization.arguments import check_kind, table_with
 from tipwatch.visualization.style import MUTED, PALETTE, SIDE, literal, new_figure
-from tipwatch.visualization.times import drawable, label_times
-
-if TYPE_CHECKING:
-    from tipwatch import ews
+from tipwatch.visualization.times import beyond, drawable, label_times
 
 BLUE, RED = PALETTE[:2]
 MOST_LINES = 30
+ONE_ANALYSIS = "the result of ews.analyze, or one series' result out of ews.analyze_many"
 
 
 def plot_analysis(result: "ews.Analysis", *, full: pd.Series | None = None) -> Figure:
@@ -22,6 +23,7 @@ def plot_analysis(result: "ews.Analysis", *, full: pd.Series | None = None) -> F
 
     `full` is the whole record, to show in grey what came after the transition.
     """
+    check_kind(result, ews.Analysis, ONE_ANALYSIS)
     figure, axes = _stack(result, 0, full)
     for axis, name in zip(axes[1:], result.indicators, strict=True):
         axis.set_title(literal(_scores(result, name), width=100), loc="left", fontsize=9)
@@ -30,6 +32,7 @@ def plot_analysis(result: "ews.Analysis", *, full: pd.Series | None = None) -> F
 
 def plot_alarms(watch: "ews.Watch") -> Figure:
     """The series, its causal indicators, and the score against the alarm's threshold. The baseline is shaded."""
+    check_kind(watch, ews.Watch, "the result of ews.monitor")
     figure, axes = _stack(watch.analysis, 1, None)
     times = drawable(watch.score.index)
     axes[-1].plot(times, watch.score.to_numpy(), color=BLUE, linewidth=1.2)
@@ -37,7 +40,7 @@ def plot_alarms(watch: "ews.Watch") -> Figure:
     axes[-1].axhline(watch.threshold, color=RED, linestyle=":", label="threshold")
     axes[-1].set_ylabel("score")
     axes[-1].set_title(repr(watch).split(". ")[0], loc="left", fontsize=9)
-    axes[-1].legend(frameon=False, fontsize=8, loc="upper left")
+    axes[-1].legend(frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
     for axis in axes:
         axis.axvspan(times[0], drawable(pd.Index([watch.baseline_end]))[0], color=MUTED, alpha=0.12, linewidth=0)
     return figure
@@ -45,13 +48,14 @@ def plot_alarms(watch: "ews.Watch") -> Figure:
 
 def plot_surrogates(result: "ews.Analysis") -> Figure:
     """For each indicator, the surrogates' taus as a histogram and the data's tau as a line."""
+    check_kind(result, ews.Analysis, ONE_ANALYSIS)
     if result.surrogate_tau is None:
         raise InputError("The analysis has no surrogates to plot; run it with surrogates=999.")
     figure, axes = _panels(len(result.tau))
     for axis, name in zip(axes, result.tau.index, strict=True):
         axis.hist(result.surrogate_tau[name].dropna(), bins=np.linspace(-1, 1, 31), color=MUTED, alpha=0.6)
         axis.axvline(result.tau[name], color=RED)
-        axis.set(xlabel=literal(f"τ of {name}", width=26), xlim=(-1.02, 1.02))
+        axis.set(xlabel=literal(f"τ of {_spoken(name)}", width=26), xlim=(-1.02, 1.02))
         axis.set_title(literal(_scores(result, name), width=32, lines=3), fontsize=9)
     axes[0].set_ylabel("surrogates")
     return figure
@@ -59,6 +63,7 @@ def plot_surrogates(result: "ews.Analysis") -> Figure:
 
 def plot_sensitivity(grid: pd.DataFrame) -> Figure:
     """The table of `ews.sensitivity` as a map of tau for each indicator, with a dot where p < 0.05."""
+    grid = table_with(grid, ["indicator", "window", "bandwidth", "tau", "p_value"])
     figure, axes = _panels(grid["indicator"].nunique())
     for axis, (name, rows) in zip(axes, grid.groupby("indicator", sort=False), strict=True):
         tau, p_value = (rows.pivot(index="bandwidth", columns="window", values=value) for value in ("tau", "p_value"))
@@ -66,7 +71,7 @@ def plot_sensitivity(grid: pd.DataFrame) -> Figure:
         axis.plot(*np.nonzero(p_value.to_numpy() < 0.05)[::-1], "o", color="white", markeredgecolor="black")
         axis.set_xticks(range(tau.shape[1]), [f"{size:g}" for size in tau.columns], fontsize=8)
         axis.set_yticks(range(tau.shape[0]), [f"{size:g}" for size in tau.index], fontsize=8)
-        axis.set(title=literal(name, width=22), xlabel="window")
+        axis.set(title=literal(_spoken(name), width=22), xlabel="window")
     axes[0].set_ylabel("bandwidth")
     figure.colorbar(image, ax=axes, label="τ (dot: p < 0.05)")
     return figure
@@ -74,6 +79,7 @@ def plot_sensitivity(grid: pd.DataFrame) -> Figure:
 
 def plot_many(results: "ews.Analyses") -> Figure:
     """Each series' tau for each indicator, in red where its p-value is below 0.05, with the median as a bar."""
+    check_kind(results, ews.Analyses, "the result of ews.analyze_many")
     names = list(results.tau)
     figure, axis = new_figure(size=(max(5, 1.3 * len(names) + 2), 4))
     spread = np.linspace(-0.25, 0.25, len(results.tau) + 2)[1:-1]
@@ -82,9 +88,13 @@ def plot_many(results: "ews.Analyses") -> Figure:
         axis.scatter(place + spread, tau, c=np.where(strong, RED, MUTED), s=14, alpha=0.8, linewidths=0)
         axis.hlines(results.tau[name].median(), place - 0.33, place + 0.33, color="black")
     axis.axhline(0, color=MUTED, linewidth=0.5)
-    axis.set_xticks(range(len(names)), [literal(name, **SIDE) for name in names])
+    axis.set_xticks(range(len(names)), [literal(_spoken(name), **SIDE) for name in names])
     axis.set(ylabel="τ", ylim=(-1.05, 1.05), title=f"{len(results.tau):,} series (red: p < 0.05)")
     return figure
+
+
+def _spoken(indicator: object) -> str:
+    return str(indicator).replace("_", " ")
 
 
 def _panels(count: int) -> tuple[Figure, list[Any]]:
@@ -114,7 +124,7 @@ def _stack(result: "ews.Analysis", spare: int, full: pd.Series | None) -> tuple[
         # With a stride the values stand apart; with none, a break in the line is an undefined window.
         found = found.dropna() if result.settings["stride"] > 1 else found
         axis.plot(drawable(found.index), found.to_numpy(), color=BLUE, linewidth=1.2)
-        axis.set_ylabel(literal(name, **SIDE))
+        axis.set_ylabel(literal(_spoken(name), **SIDE))
     if result.transition is not None:
         for axis in axes:
             axis.axvline(drawable(pd.Index([result.transition]))[0], color="black", linestyle="--", linewidth=0.8)
@@ -126,9 +136,10 @@ def _stack(result: "ews.Analysis", spare: int, full: pd.Series | None) -> tuple[
 def _draw_series(axis: Any, result: "ews.Analysis", full: pd.Series | None) -> None:
     times, values = drawable(result.series.index), result.series.to_numpy()
     if full is not None and result.transition is not None:
-        backward = result.series.index[0] > result.series.index[-1]
-        after = full[full.index <= result.transition if backward else full.index >= result.transition].sort_index()
-        axis.plot(drawable(after.index), after.to_numpy(), color=MUTED, linewidth=0.7, label="after the transition")
+        # Starting from the last analysed point shows the jump itself.
+        after = beyond(as_series(full), result.series.index)
+        line = times[-1:].append(after.index), np.r_[values[-1], after.to_numpy(float, na_value=np.nan)]
+        axis.plot(*line, color=MUTED, linewidth=0.7, label="after the transition")
     axis.plot(times, values, color=BLUE, linewidth=0.7, label="series")
     if result.settings["detrend"] not in ("none", "difference"):
         axis.plot(times, result.trend.to_numpy(), color="black", linewidth=1.2, label="trend")

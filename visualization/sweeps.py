@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.visualization.arguments import table_with
 from tipwatch.visualization.style import PALETTE, literal, new_figure
 
 MOST_LINES, MOST_PANELS = 5, 12
@@ -38,7 +39,10 @@ def plot_sweep(table: pd.DataFrame, *, value: str | None = None, axes: list[str]
     `value` is the column to show, by default the `main_estimate`. `axes` orders the axes: along x, across lines or
     along y, and then across panels, of which the first 12 are drawn. By default the longest numeric axis comes first.
     """
-    value = checks.choice("column", value or main_estimate(table), list(table))
+    table = table_with(table)
+    if (value := value or main_estimate(table)) is None:
+        raise InputError("No column of the table has an interval; name the one to show as value=...")
+    value = checks.choice("column of numbers", value, [name for name in table if table[name].dtype.kind in "biuf"])
     if axes is None:
         axes = sorted(
             table.attrs.get("axes", []), key=lambda name: (not _is_numeric(table[name]), -table[name].nunique())
@@ -99,6 +103,8 @@ def _lines(axis: Axes, panel: pd.DataFrame, value: str, along: _Levels, across: 
         axis.set_xlim(-0.5, len(along.values) - 0.5)
     elif along.values.min() > 0 and along.values.max() >= 50 * along.values.min():
         axis.set_xscale("log")
+    elif along.values.dtype.kind != "f":
+        axis.locator_params(axis="x", integer=True)
     axis.set_ylabel(literal(value.replace("_", " ") + " (95% intervals)" * (f"{value}_low" in panel)))
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 
+from tipwatch.ews.clock import time_index
 from tipwatch.visualization.style import literal
 
 
@@ -12,6 +13,13 @@ def drawable(index: pd.Index) -> pd.Index:
     if isinstance(index, pd.PeriodIndex):
         return index.to_timestamp()
     return index.total_seconds() if isinstance(index, pd.TimedeltaIndex) else index
+
+
+def beyond(record: pd.Series, analysed: pd.Index) -> pd.Series:
+    """The values that come after the `analysed` times, whichever way those count, in order and on `drawable` times."""
+    times, (first, last) = drawable(time_index(record.index)), drawable(analysed[[0, -1]])
+    later = record.set_axis(times)[times > last if first < last else times < last]
+    return later.sort_index(ascending=bool(first < last))
 
 
 def time_name(index: pd.Index) -> str:

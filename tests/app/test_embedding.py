@@ -12,7 +12,7 @@ import networkx as nx
 import pytest
 import solara
 
-from tipwatch import abm
+from tipwatch import abm, ml
 from tipwatch.visualization import COOPERATOR, app
 
 OWN_PAGE = """
@@ -130,6 +130,19 @@ def test_the_tutorials_page_opens_and_says_what_its_risk_leaves_out(show):
     show(names["page"])
     risk = show(app.CollapseRisk(names["Policed"](mutation=0.1, rng=1)))
     assert "leaves out Policed's own step and mutation." in str(risk.root)
+
+
+def test_a_classifier_from_another_graph_of_the_same_size_is_doubted(show):
+    trained, other = (nx.random_regular_graph(4, 20, seed) for seed in (1, 2))
+    runs = abm.simulate_invasions(trained, runs=200, window=5, rng=1)
+    classifier = ml.Classifier(epochs=1, continuations=0, rng=1).fit(runs)
+    for graph in (trained, other):
+        model = abm.InvasionModel(graph, rng=1)
+        for _ in range(4):
+            model.step()
+        view = show(app.CollapseRisk(model, classifier=classifier, network=graph))
+        view.wait_for(lambda view=view: "from the counts of updates 0 to 4." in str(view.root))
+        assert re.findall("trained with another (.*?),", str(view.root)) == ["graph"] * (graph is other)
 
 
 def test_a_reset_lets_go_of_the_model(show):

@@ -11,7 +11,7 @@ from tipwatch.visualization.app.background import Outcome
 from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, Mark, extremes
 from tipwatch.visualization.app.frame import columns
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED
-from tipwatch.visualization.times import drawable, time_name
+from tipwatch.visualization.times import beyond, drawable, time_name
 
 INDICATORS = {
     "variance": ("Variance", "value²"),
@@ -27,11 +27,11 @@ def analysis_charts(
     """The series up to `point` of the `whole` analysis, and the trend and indicators of `shown`."""
     times, x = _numbers(whole.series.index), _time_axis(whole.series.index)
     lines = [Line(*extremes(times[: point + 1], whole.series.to_numpy()[: point + 1]), COOPERATOR, "analysed", width=1)]
-    later = _later(raw, times) if whole.transition is not None else None
+    later = beyond(raw, whole.series.index).dropna() if whole.transition is not None else None
     wide = x
     if later is not None and len(later):
-        lines.append(Line(*extremes(later.index.to_numpy(), later.to_numpy()), MUTED, "left out", width=1))
-        wide = x._replace(last=later.index[-1])
+        lines.append(Line(*extremes(_numbers(later.index), later.to_numpy()), MUTED, "left out", width=1))
+        wide = x._replace(last=_numbers(later.index)[-1])
     marks = [Mark(times[point], INK, "end of the analysis")] if len(lines) > 1 or point < len(times) - 1 else []
     panels = []
     if shown is not None:
@@ -74,9 +74,3 @@ def _numbers(index: Any) -> np.ndarray:
 def _time_axis(index: pd.Index) -> Axis:
     first, last = _numbers(index[[0, -1]])
     return Axis(time_name(index), first, last, dates=isinstance(index, pd.DatetimeIndex | pd.PeriodIndex))
-
-
-def _later(raw: pd.Series, analysed: np.ndarray) -> pd.Series:
-    """The values after the analysed times, whichever way those count."""
-    values, forward = raw.set_axis(_numbers(raw.index)).dropna(), bool(analysed[-1] > analysed[0])
-    return values[values.index > analysed[-1] if forward else values.index < analysed[-1]].sort_index(ascending=forward)

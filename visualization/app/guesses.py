@@ -8,6 +8,7 @@ import xarray as xr
 
 from tipwatch import abm
 from tipwatch.abm.invasion.population import FEATURES
+from tipwatch.ml.classify import provenance
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.charts import thinned
 from tipwatch.visualization.app.flips import flips_of
@@ -63,7 +64,10 @@ def _unfamiliar(classifier: Any, snapshot: abm.Snapshot, network: Any) -> list[s
     snapshot.dynamics.record(present)
     if network is not None:
         abm.networks.as_source(network).record(present)
-    names = [str(name) for name, value in present.attrs.items() if trained["settings"].get(name, value) != value]
+    settings = provenance.settings_of(present)
+    names = [name for name, value in settings.items() if trained["settings"].get(name, value) != value]
+    # A recipe's name says it all, but two graphs of one size differ only in their links.
+    names = [name for name in names if name != "graph" or "network" not in names]
     fewest, most = trained["ranges"]["links"]
     return names + ["number of links"] * (not fewest <= snapshot.network.link_count <= most)
 

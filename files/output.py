@@ -37,7 +37,7 @@ def output_folder(path: str | Path, *, overwrite: bool = False) -> Path:
 
 
 def _check_can_create_in(folder: Path) -> None:
-    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:

@@ -115,3 +115,8 @@ def test_plots_show_the_results_and_keep_labels_literal():
     np.testing.assert_array_equal(figures[2].axes[-1].lines[0].get_ydata(), watch.score)
     assert figures[3].axes[1].images[0].get_array()[0, -1] == grid.query("indicator == 'ac1'")["tau"].iloc[-5]
     assert figures[4].axes[0].collections[0].get_offsets()[:, 1].tolist() == many.tau["variance"].tolist()
+
+
+def test_a_broken_link_as_the_folder_is_refused_before_any_work(tipwatch):
+    Path("results").symlink_to("gone")
+    assert "Cannot write in results" in tipwatch("warn", "absent.csv", "--out", "results").err

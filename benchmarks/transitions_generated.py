@@ -50,6 +50,7 @@ def hard_negatives(rng: np.random.Generator) -> None:
         "interpolated to 5 times the points": np.array([np.interp(time, time[:100] / time[99], x[:100]) for x in base]),
         "30% of the second half missing": np.where((time > 0.5) & (rng.random(base.shape) < 0.3), np.nan, base),
         "summed into a random walk": base.cumsum(axis=1),
+        "5% noise on an amount that grows 2.7-fold": np.exp(time + 0.05 * base),
         "noise SD doubling, with no slowing": base * (1 + time),
     }
     rows = []
@@ -78,6 +79,10 @@ def left_out_families(rng: np.random.Generator) -> None:
             right = ml.transition_kind(tipping).idxmax(axis=1) == family.kind
             row = {"system": name, "kind": family.kind}
             row |= compared(tipping, steady, alternates=family.kind == "period_doubling")
+            # A moving mean is evidence here but common elsewhere, so the steady runs are also given the same one.
+            shifted = steady + tipping.mean(axis=0) - steady.mean(axis=0)
+            risks = ml.transition_risk(np.vstack([tipping, shifted]))
+            row["tipwatch, equal means"] = shown(auc(risks, np.arange(2 * RUNS) < RUNS), ".2f")
             rows.append(row | {"kind right": f"{right.mean():.0%}" if family.kind in KINDS else "–"})
         print_table(f"AUC on families left out of training: {length} points, 90% of the way", rows)
 

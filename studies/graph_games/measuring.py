@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tipwatch import abm, ml
-from tipwatch.core.errors import InputError
+from tipwatch.core.seeds import generator
+from tipwatch.studies.sweeping import complete_sweep
 
 NETWORKS = {"small_world": abm.SmallWorld(), "random": abm.RandomNetwork(), "scale_free": abm.BarabasiAlbert()}
 # Where a setting is not the one being varied, it has this value.
@@ -51,14 +52,14 @@ def measure_scores(size: Size, *, out: Path, rng: int, progress: bool) -> pd.Dat
     common = {"out": out, "rng": rng, "progress": progress}
     fixed = {"runs": size.runs, "continuations": size.continuations, "models": size.models}
     usual = {name: [value] for name, value in USUAL.items()}
-    tables = [_sweep(score_setting, grid=usual | grid, **common, **fixed) for grid in grids]
+    tables = [complete_sweep(score_setting, grid=usual | grid, **common, **fixed) for grid in grids]
     return pd.concat(tables).drop_duplicates([*SETTINGS, "among", "predictor", "metric"], ignore_index=True)
 
 
 def measure_outcomes(size: Size, *, out: Path, rng: int, progress: bool) -> pd.DataFrame:
     """The collapse probability and the times to freeze, by network and selection."""
     grid = {"network": list(NETWORKS), "selection": list(SELECTIONS)}
-    return _sweep(summarize_setting, grid=grid, out=out, rng=rng, progress=progress, runs=size.outcome_runs)
+    return complete_sweep(summarize_setting, grid=grid, out=out, rng=rng, progress=progress, runs=size.outcome_runs)
 
 
 def score_setting(
@@ -74,7 +75,7 @@ def score_setting(
     rng: int,
 ) -> pd.DataFrame:
     """Train every model on one ensemble, and score them on a second."""
-    seeds, game = np.random.default_rng(rng), abm.Game(R=1, S=S, T=T, P=0)
+    seeds, game = generator(rng), abm.Game(R=1, S=S, T=T, P=0)
     settings: dict[str, Any] = {"game": game, "selection": selection, "runs": runs, "window": window, "progress": False}
     known, fresh = (abm.simulate_invasions(NETWORKS[network], **settings, rng=seeds) for _ in range(2))
     # Soft labels are as many as the ceiling's continuations, so that they too follow the study's size.
@@ -97,10 +98,3 @@ def select(scores: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
         if values is not None and column in scores:
             scores = scores[scores[column].isin(np.atleast_1d(values))]
     return scores
-
-
-def _sweep(function: Any, **arguments: Any) -> pd.DataFrame:
-    table = abm.sweep(function, **arguments)
-    if "error" in table:
-        raise InputError(f"A setting failed ({table['error'].dropna().iloc[0]}); run again to resume.")
-    return table

@@ -22,7 +22,7 @@ def reproduce(
     the full or the quick size with one of your own.
     """
     size, seed = size or (QUICK if quick else FULL), seeds.seed_from(rng)
-    cells = Path(out) / "cells"
+    cells = Path(out) / "cells" / f"seed-{seed}"
     outcomes = measure_outcomes(size, out=cells / f"outcomes-{size.outcome_runs}", rng=seed, progress=progress)
     scores = measure_scores(size, out=cells / f"scores-{size.runs}", rng=seed, progress=progress)
     claims = judge(scores, outcomes, size=size)

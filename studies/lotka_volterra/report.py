@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from tipwatch import abm, visualization
 from tipwatch.core import intervals
-from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import Rng, child_seed, seed_from
 from tipwatch.studies.lotka_volterra import claims
 from tipwatch.studies.lotka_volterra.trials import (
@@ -23,6 +22,7 @@ from tipwatch.studies.lotka_volterra.trials import (
     series_of,
     trial,
 )
+from tipwatch.studies.sweeping import complete_sweep
 from tipwatch.visualization.forecasts import plot_phase_portraits, plot_predictions
 
 # Seeds and epochs.
@@ -41,7 +41,7 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
         "training": {"case": EXACT, "network": [CONSTANT, PENALISED]},
     }
     results = pd.concat(
-        abm.sweep(
+        complete_sweep(
             trial,
             grid={**grid, "replicate": list(range(seeds))},
             out=Path(out) / "cells" / f"{name}-{epochs}-epochs-seed-{seed}",
@@ -52,8 +52,6 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
         )
         for name, grid in grids.items()
     ).reset_index(drop=True)
-    if "error" in results:
-        raise InputError(f"A trial failed ({results['error'].dropna().iloc[0]}); run the study again to retry it.")
     # Under noise these systems never settle (a species dies, or the cycle keeps widening), so they have no exponent.
     exponents = pd.DataFrame({name: _exponent(name) for name in CASES if name not in NOISY}).T.rename_axis("case")
     verdicts = claims.judge(results, exponents["exponent"])

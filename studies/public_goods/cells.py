@@ -16,6 +16,7 @@ import xarray as xr
 from tipwatch import abm, ews, ml
 from tipwatch.core import intervals
 from tipwatch.core.intervals import Estimate
+from tipwatch.core.seeds import generator
 from tipwatch.ml import detect
 
 KINDS = ("lstm", "variance", "drift")
@@ -39,7 +40,7 @@ def score_detectors(
     *, number: int, share: float, runs: int, folder: str, rng: int, progress: bool = True
 ) -> pd.DataFrame:
     """Train each detector on `share` of a data set, score it under both splits and on whole runs, and save it."""
-    chance = np.random.default_rng(rng)
+    chance = generator(rng)
     data = detect.data_set(number, windows=round(share * detect.PAPER_WINDOWS[number]), rng=chance, progress=progress)
     by_run, at_random = (detect.split(data, by=by, rng=chance) for by in ("run", "window"))
     calibration, steady = (detect.steady_runs(4 * runs - 1 + extra, rng=chance) for extra in (0, 1))
@@ -76,7 +77,7 @@ def score_detectors(
 
 def score_slower_learning(*, learning_rate: float, share: float, rng: int, progress: bool = True) -> pd.DataFrame:
     """Accuracy on data set 1, split by run, at another value of the g that the paper leaves out."""
-    chance, windows = np.random.default_rng(rng), round(share * detect.PAPER_WINDOWS[1])
+    chance, windows = generator(rng), round(share * detect.PAPER_WINDOWS[1])
     data = detect.data_set(1, windows=windows, learning_rate=learning_rate, rng=chance, progress=progress)
     train, test = detect.split(data, rng=chance)
     fitted = (ml.TippingDetector(kind, rng=chance, progress=progress).fit(train) for kind in KINDS)
@@ -108,7 +109,7 @@ def compare_halves(
     *, topology: str, centrality: str, rank_isolated: bool, runs: int, folder: str, rng: int
 ) -> pd.DataFrame:
     """How many rounds earlier the periphery raises an alarm than the core does in the same run."""
-    chance = np.random.default_rng(rng)
+    chance = generator(rng)
     options: dict[str, Any] = _network(topology) | {"centrality": centrality, "rank_isolated": rank_isolated}
     options |= {"rounds": HALVES_ROUNDS, "rng": chance}
     tipping, steady = detect.tipping_runs(runs, limit=LIMITS[topology], **options), detect.steady_runs(runs, **options)

@@ -9,6 +9,7 @@ import pandas as pd
 from tipwatch import abm, files, ml, visualization
 from tipwatch.core.seeds import Rng, seed_from
 from tipwatch.studies.public_goods import cells, claims
+from tipwatch.studies.sweeping import complete_sweep
 from tipwatch.visualization import public_goods as plots
 
 # The share of the paper's windows, and the unseen runs of each setting.
@@ -28,9 +29,7 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
     watching = {"runs": runs, "folder": str(work / "detectors")}
 
     def measure(function: Callable[..., Any], grid: dict[str, list[Any]], **fixed: Any) -> pd.DataFrame:
-        table = abm.sweep(function, grid=grid, out=work / function.__name__, rng=seed, progress=progress, **fixed)
-        if "error" in table:
-            raise RuntimeError(f"A part of the study failed: {table['error'].dropna().iloc[0]}")
+        table = complete_sweep(function, grid=grid, out=work / function.__name__, rng=seed, progress=progress, **fixed)
         return table.drop(columns="seed")
 
     detectors = measure(cells.score_detectors, {"number": [1, 2]}, share=share, **watching)

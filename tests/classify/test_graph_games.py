@@ -55,6 +55,10 @@ def test_the_study_resumes_and_judges_what_was_measured(tmp_path, monkeypatch):
     assert table["transformer"].tolist() == pytest.approx([0.65, 0.69, 0.73])
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("data:image/png") == 9
 
+    calls.clear()
+    with pytest.raises(KeyboardInterrupt):  # another seed computes anew in the same folder
+        graph_games.reproduce(tmp_path, size=SIZE, rng=2)
+
 
 @pytest.mark.parametrize(
     ("lead", "expected"),

@@ -1,6 +1,7 @@
 """Serving the browser app to this machine alone."""
 
 import contextlib
+import gc
 import os
 import socket
 import threading
@@ -58,6 +59,8 @@ def open_models(paths: list[Path]) -> dict[str, Any]:
 
 def serve(listener: socket.socket, given: dict[str, Any], *, open_browser: bool) -> None:
     """Serve until interrupted."""
+    # What the imports make lives as long as the server. Searching it for garbage slows the start and stalls frames.
+    gc.disable()
     import uvicorn
 
     from tipwatch.visualization.app import site
@@ -67,6 +70,8 @@ def serve(listener: socket.socket, given: dict[str, Any], *, open_browser: bool)
     site.set_up_server(production=True)
     from solara.server.starlette import app
 
+    gc.freeze()
+    gc.enable()
     site.given.update(given)
     address = f"http://{HOST}:{listener.getsockname()[1]}"
     print(f"The app is at {address}. Press Ctrl-C to stop it.", flush=True)
@@ -89,10 +94,8 @@ def local_pages_only(application: Application) -> Application:
         if scope["type"] != "lifespan":
             headers = Headers(scope=scope)
             host = headers.get("host", "")
-            if host.partition(":")[0] not in (HOST, "localhost") or headers.get("origin") not in (
-                None,
-                f"http://{host}",
-            ):
+            same_origin = headers.get("origin") in (None, f"http://{host}")
+            if not (same_origin and host.partition(":")[0] in (HOST, "localhost")):
                 if scope["type"] == "websocket":
                     return await send({"type": "websocket.close"})
                 return await PlainTextResponse(f"Open the app at {HOST} or localhost.", 403)(scope, receive, send)

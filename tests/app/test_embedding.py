@@ -123,6 +123,7 @@ def test_a_page_takes_a_subclass_and_a_graph_and_survives_its_errors(show):
     assert not page.toolbar().ended
 
 
+@pytest.mark.filterwarnings("ignore:.*ComponentsView")  # Solara's lint of Mesa
 def test_the_tutorials_page_opens_and_says_what_its_risk_leaves_out(show):
     tutorial = (Path(__file__).parents[2] / "docs" / "tutorial-intervention.md").read_text(encoding="utf-8")
     subclass, *_, page = re.findall(r"^```python\n(.*?)^```", tutorial, re.DOTALL | re.MULTILINE)

@@ -36,6 +36,14 @@ def test_the_live_risk_keeps_a_schedules_time_when_a_step_is_several_updates():
     assert live_risk(model).estimate.value > 0.9
 
 
+def test_a_long_history_keeps_its_early_part():
+    history = []
+    for update in range(20_000):
+        history = [*charts.thinned(history), risk.Risk(update, None, 1)]
+        assert len(history) <= charts.MOST_POINTS
+    assert np.diff([0, *(found.update for found in history), 20_000]).max() < 200
+
+
 def test_coexisting_strategies_are_counted_as_undecided():
     model = abm.InvasionModel(nx.complete_graph(60), game=abm.Game(R=0, S=1, T=1, P=0), selection=1, rng=1)
     found = next(risk.sharpening_risk(model.snapshot(), 0, 1))

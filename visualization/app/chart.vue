@@ -3,7 +3,7 @@
     <figcaption>
       <b>{{ chart.title }}</b>
       <span v-for="line in chart.lines.filter(line => line.label)" :key="line.label">
-        <svg width="20" height="8"><path d="M2,4H18" v-bind="pen(line)"/></svg>{{ line.label }}
+        <svg width="20" height="8"><path :d="line.style === 'dots' ? 'M16,4H18' : 'M2,4H18'" v-bind="pen(line)"/></svg>{{ line.label }}
       </span>
     </figcaption>
     <div ref="frame" class="tw-chart-frame">

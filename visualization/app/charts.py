@@ -57,8 +57,12 @@ def sampled(values: Sequence[Any], length: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def thinned(history: list[Any]) -> list[Any]:
-    """Every other entry, once a history is as long as a line should get."""
-    return history[:: 1 + len(history) // MOST_POINTS]
+    """Once a history is as long as a line should get, the first entry in each equal stretch of its `update`s."""
+    if len(history) < MOST_POINTS:
+        return list(history)
+    # Stretches of a power of two merge whole as the run grows, so the gaps stay even.
+    stretches = [entry.update >> (2 * history[-1].update // MOST_POINTS).bit_length() for entry in history]
+    return [history[place] for place in np.unique(stretches, return_index=True)[1]]
 
 
 def extremes(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

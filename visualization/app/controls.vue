@@ -1,6 +1,6 @@
 <template>
   <form class="tw-controls" @submit.prevent>
-    <label v-for="field in fields" :key="field.name" :class="['tw-' + field.kind, { 'tw-half': field.half }]" :title="field.help">
+    <label v-for="field in fields" :key="field.name" :class="['tw-' + field.kind, { 'tw-half': field.half }]" :title="field.help || field.label">
       <span>{{ field.label }}<output v-if="field.kind === 'slider'">{{ entry(field) }}</output></span>
       <select v-if="field.kind === 'choice'" :aria-label="field.label" :value="entry(field)" @change="send(field, $event.target.value)">
         <option v-for="[value, label] in field.options" :key="value" :value="value">{{ label }}</option>
@@ -36,7 +36,7 @@ module.exports = {
 .tw-controls { display: grid; font-size: 13px; gap: 7px 10px; grid-template-columns: 1fr 1fr; }
 .tw-controls label { display: flex; flex-direction: column; grid-column: span 2; justify-content: flex-end; min-width: 0; }
 .tw-controls .tw-half { grid-column: span 1; }
-.tw-controls span { line-height: 18px; overflow-wrap: anywhere; }
+.tw-controls span { line-height: 18px; max-height: 54px; overflow: hidden; overflow-wrap: anywhere; }
 .tw-controls output { float: right; font-weight: 500; }
 .tw-controls select, .tw-controls input[type=number], .tw-controls input[type=text] {
   appearance: auto; background: white; border: 1px solid #aaa; border-radius: 4px; color: #222; font-size: 14px; height: 28px; padding: 0 5px; width: 100%;

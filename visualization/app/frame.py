@@ -1,5 +1,6 @@
 """What every page is made of: a side panel, a sentence or two, a toolbar and columns of views."""
 
+import functools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -13,14 +14,10 @@ from tipwatch import abm, files
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.widgets import ToolbarWidget
 
-# Solara lints Mesa 3.3's own components as they are imported, and complains of one that is not used here.
-with warnings.catch_warnings(action="ignore", category=UserWarning):
-    from mesa.visualization.utils import update_counter
-
 CSS = Path(__file__).with_name("app.css").read_text(encoding="utf-8")
 
 # Under SolaraViz the views follow Mesa's counter. Each of our pages provides its own, so that only its views redraw.
-redraws = solara.create_context(update_counter)
+redraws: Any = solara.create_context(None)
 
 
 class Repeatable(Protocol):
@@ -33,9 +30,19 @@ class Repeatable(Protocol):
 
 def use_redraw() -> Callable[[], None]:
     """Render this component again whenever its model has changed. The result announces such a change."""
-    counter = solara.use_context(redraws)
+    own = solara.use_context(redraws)
+    counter = _mesas_counter() if own is None else own
     counter.get()
     return lambda: counter.set(counter.peek() + 1)
+
+
+@functools.cache
+def _mesas_counter() -> solara.Reactive:
+    """Importing it loads Altair and pyplot, which our own pages can do without."""
+    # Solara lints Mesa 3.3's own components as they are imported, and complains of one that is not used here.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        from mesa.visualization.utils import update_counter
+    return update_counter
 
 
 def text(style: str, words: str) -> solara.Element:

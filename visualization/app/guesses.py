@@ -15,10 +15,10 @@ from tipwatch.visualization.app.flips import flips_of
 
 
 class Guess(NamedTuple):
-    """The classifier's risk from the counts of the updates `first` to `last`, and the settings that are new to it."""
+    """The classifier's risk from the counts of the updates `first` to `update`, and the settings new to it."""
 
     first: int
-    last: int
+    update: int
     probability: float
     unfamiliar: list[str]
 
@@ -73,7 +73,7 @@ def _unfamiliar(classifier: Any, snapshot: abm.Snapshot, network: Any) -> list[s
 
 
 def _in_words(guess: Guess) -> str:
-    words = f"{guess.probability:.0%}, from the counts of updates {guess.first:,} to {guess.last:,}."
+    words = f"{guess.probability:.0%}, from the counts of updates {guess.first:,} to {guess.update:,}."
     if guess.first:
         words += " It learned from the starts of runs, so this is an extrapolation."
     if guess.unfamiliar:

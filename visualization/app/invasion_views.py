@@ -114,7 +114,7 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
         Line(updates[-1:], value[-1:], DEFECTOR, style="dots", width=8),
     ]
     if guesses:
-        guessed = [guess.last for guess in guesses], [guess.probability for guess in guesses]
+        guessed = [guess.update for guess in guesses], [guess.probability for guess in guesses]
         lines.append(Line(*guessed, CLASSIFIER, "classifier", "dots", 5))
     figure, basis = _risk_in_words(history[-1]) if history else ("Collapse risk: …", "Playing this state on…")
     return view(

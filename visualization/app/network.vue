@@ -123,7 +123,7 @@ module.exports = {
 .tw-network-frame { flex: 1 1 auto; min-height: 290px; position: relative; transition: opacity 0.2s; }
 .tw-network-frame.tw-pending { opacity: 0.3; transition-delay: 0.3s; }
 .tw-network canvas { height: 100%; position: absolute; width: 100%; }
-.tw-tip { background: #222; border-radius: 4px; color: white; font-size: 13px; max-width: 100%; padding: 2px 8px; pointer-events: none; position: absolute; }
+.tw-tip { background: #222; border-radius: 4px; color: white; font-size: 13px; max-width: 100%; overflow-wrap: anywhere; padding: 2px 8px; pointer-events: none; position: absolute; }
 .tw-network-key { display: flex; flex-wrap: wrap; font-size: 13px; gap: 0 16px; justify-content: center; }
 .tw-network-key i { display: inline-block; height: 11px; margin-right: 5px; vertical-align: -1px; width: 11px; }
 .tw-network-key .tw-circle { border-radius: 50%; }

@@ -36,9 +36,12 @@ def introduction() -> str:
 
 
 if __name__ == "__main__":
-    kept = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", PAGE.read_text() if PAGE.exists() else "", re.M | re.S))
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"There is no section {min(unknown)}; choose from {', '.join(SECTIONS)}.")
+    earlier = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
+    kept = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", earlier, re.M | re.S))
     for name in sys.argv[1:] or SECTIONS:
-        printed = subprocess.check_output([sys.executable, HERE / f"speed_{name}.py"], text=True)
+        printed = subprocess.check_output([sys.executable, "-X", "utf8", HERE / f"speed_{name}.py"], encoding="utf-8")
         kept[SECTIONS[name]] = f"From `benchmarks/speed_{name}.py`.\n\n{printed.strip()}"
         sections = [f"## {title}\n\n{kept[title].strip()}\n" for title in SECTIONS.values() if title in kept]
         PAGE.write_text("\n".join([introduction(), *sections]), encoding="utf-8")

@@ -53,7 +53,7 @@ COMMANDS = [
     Command("warn {} --risk", 700, "rows", an.series_file),
     Command("train {}", 2000, "runs", an.runs_file),
     Command("predict {}", 2000, "runs", lambda n: [an.classifier_file(), an.runs_file(n)]),
-    Command("forecast {} --steps 50", 300, "rows", an.series_file),
+    Command("forecast {} --steps 50", 150, "rows", an.series_file),
     Command("demo", power=None, once=True, covers="studies.demo.run"),
     Command("demo", unit="just after installing, when it compiles", power=None, once=True, compiling=True),
     Command("demo --network {}", 1000, "nodes", an.network_file, power=None, once=True),

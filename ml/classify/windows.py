@@ -86,6 +86,8 @@ def _from_ensemble(runs: xr.Dataset) -> Windows:
         raise InputError("The runs hold no counts; make them with simulate_invasions and a window, such as window=100.")
     if "run" not in runs.dims:
         runs = runs.expand_dims("run")
+    if repeated := [name for name in ("collapsed", "finished", "steps") if name in runs and runs[name].ndim > 1]:
+        raise InputError(f"{repeated[0]} has several values for each run; select with isel or sel, and not with where.")
     steps = runs["step"].values
     every = float(steps[1]) if len(steps) > 1 else None
     if not np.array_equal(steps, np.arange(len(steps)) * (every or 1)):

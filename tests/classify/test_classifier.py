@@ -184,6 +184,8 @@ def test_what_cannot_be_learned_is_refused(training_runs):
         ml.Classifier().fit(training_runs.isel(run=training_runs["recovered"].values))
     with pytest.raises(InputError, match="No run has a known outcome"):
         ml.Classifier().fit(xr.Dataset({"counts": training_runs["counts"]}))
+    with pytest.raises(InputError, match="not with where"):
+        ml.Classifier().fit(training_runs.where(training_runs["step"] < 10, drop=True))
     with pytest.raises(InputError, match="Did you mean 'seq_lstm'"):
         ml.Classifier("Seq-LSTM")
     with pytest.raises(InputError, match="call fit first"):

@@ -29,6 +29,9 @@ def forecast(
     epochs: Annotated[int | None, typer.Option(help="Passes over the series. [default: up to 100]")] = None,
     level: Annotated[float, typer.Option(min=0.5, max=0.99, help="The prediction interval's level.")] = 0.9,
     signed: Annotated[bool, typer.Option("--signed", help="Let positive columns turn negative.")] = False,
+    upper: Annotated[
+        float | None, typer.Option(help="The limit of columns that stay under it, such as 100, or inf. [default: 1]")
+    ] = None,
     seed: options.Seed = 1,
     json: options.Json = False,
     overwrite: options.Overwrite = False,
@@ -44,20 +47,24 @@ def forecast(
     layout = {"time": time, "sheet": sheet, "decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
     data = read_one_series(file, where=reading.conditions(where), column=column or None, **layout)
     table, as_in_file, notes = evenly_timed(data, direction=direction, interpolate=interpolate)
-    forecaster = ml.Forecaster(model, window=window, epochs=epochs, densities=not signed, rng=seed)
+    forecaster = ml.Forecaster(model, window=window, epochs=epochs, densities=not signed, upper=upper, rng=seed)
     test = ml.forecast.backtest(forecaster, table, steps=steps, level=level)
 
-    path, interval = as_in_file(forecaster.fit(table).forecast(steps)), None
     tested = max(test.coverage)
     if tested < steps:
         notes.append(f"The held-out end is too short to test more than {tested:,} of the {steps:,} steps.")
-    written = path
-    if test.coverage[tested] < level - SHORTFALL:
-        notes.append("The prediction interval is left out, because it was far too narrow on the held-out end.")
-    else:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+    forecaster.fit(table)
+    with warnings.catch_warnings(action="once", category=UserWarning):
+        # The held-out end has measured what this warning only suspects.
+        warnings.filterwarnings("ignore", "The errors are systematic")
+        written = path = as_in_file(forecaster.forecast(steps))
+        interval = None
+        if test.coverage[tested] < level - SHORTFALL:
+            notes.append("The prediction interval is left out, because it was far too narrow on the held-out end.")
+        else:
             interval = ml.forecast.Interval(*map(as_in_file, forecaster.forecast_interval(steps, level=level)))
-        written = pd.concat([path, interval.lower.add_suffix("_lower"), interval.upper.add_suffix("_upper")], axis=1)
+            bounds = interval.lower.add_suffix("_lower"), interval.upper.add_suffix("_upper")
+            written = pd.concat([path, *bounds], axis=1)
 
     figure = visualization.forecasts.plot_forecast(as_in_file(table), path, interval=interval, level=level)
     files.write_csv(written, out / "forecast.csv", overwrite=overwrite)

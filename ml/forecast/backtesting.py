@@ -10,8 +10,8 @@ import pandas as pd
 from tipwatch.abm.populations import as_table
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.ml.forecast.coding import NO_LIMIT
 from tipwatch.ml.forecast.forecaster import Forecaster
-from tipwatch.ml.forecast.intervals import Interval
 
 HELD_OUT_SHARE, FEWEST_HELD_OUT = 0.2, 16
 INTERVAL_STARTS, INTERVAL_PATHS = 8, 64
@@ -61,27 +61,26 @@ def backtest(forecaster: Forecaster, table: Any, *, steps: int = 1, level: float
             f"end takes at least {needed}. Give a longer one."
         )
     trained, earlier, later = copy(forecaster), table.iloc[:-rows], table.iloc[-rows:]
+    # A limit that the held-out end breaks would not be assumed of the whole table either.
     if ((earlier >= 0).all() & (later < 0).any()).any():
-        # The whole table would not be taken for densities either.
         trained.settings = trained.settings._replace(densities=False)
+    limit = trained.settings.upper_for(table)
+    if ((earlier >= 0).all() & (earlier <= limit).all() & (later > limit).any()).any():
+        trained.settings = trained.settings._replace(upper=NO_LIMIT)
     trained.fit(earlier)
     scores = {ahead: trained.score(later, steps=ahead) for ahead in sorted({1, min(steps, rows // 4)})}
-    coverage = {1: _covered(trained.predict_interval(later, level=level), later)}
+    coverage = {1: trained.predict_interval(later, level=level).coverage(later)}
     if (ahead := max(scores)) > 1:
         paths, shares = max(INTERVAL_PATHS, int(2 / (1 - level))), []
         for start in np.unique(np.linspace(len(table) - rows, len(table) - ahead, INTERVAL_STARTS).astype(int)):
             # The coverage measures what the warning about narrow intervals only suspects.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 interval = trained.forecast_interval(ahead, level=level, after=table.iloc[:start], paths=paths)
-            shares.append(_covered(interval, table.iloc[start : start + ahead]))
+            # By position, since times that a file rounded need not equal the forecast's.
+            shares.append(interval.coverage(table.iloc[start : start + ahead].set_axis(interval.lower.index)))
         coverage[ahead] = float(np.mean(shares))
     used = {ahead: trained.uses_network(steps=ahead) for ahead in scores}
     return Backtest(pd.concat(scores, names=["steps"]), rows, coverage, used)
-
-
-def _covered(interval: Interval, truth: pd.DataFrame) -> float:
-    values = truth.to_numpy()
-    return float(((interval.lower.to_numpy() <= values) & (values <= interval.upper.to_numpy())).mean())
 
 
 def _than(verdict: str) -> str:

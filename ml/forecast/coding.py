@@ -4,6 +4,7 @@ A window holds each row's level and its change from the row before, both standar
 The change of a density is taken in logs: it is then the per-capita growth, and no forecast can make it negative.
 """
 
+import sys
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,27 +13,36 @@ import numpy as np
 ROUNDING = 1e-12
 # Inputs stop at this many deviations, so that lasting growth cannot overflow single precision.
 LARGEST_INPUT = 1e6
+# Stands for infinity, which a model file's JSON cannot hold.
+NO_LIMIT = sys.float_info.max
 
 
 class Coding(NamedTuple):
-    """For each column: whether its changes are in logs, whether it stops at 0, and its means and deviations."""
+    """For each column: whether its changes are in logs, whether it stops at 0, its limit, means and deviations."""
 
     logged: np.ndarray
     floored: np.ndarray
+    upper: np.ndarray
     level_mean: np.ndarray
     level_sd: np.ndarray
     change_mean: np.ndarray
     change_sd: np.ndarray
 
     @classmethod
-    def learn(cls, values: np.ndarray, *, densities: bool) -> Self:
+    def learn(cls, values: np.ndarray, *, densities: bool, upper: float = NO_LIMIT) -> Self:
         """The coding of a training table. Counts are left out of logs, because they may reach 0 later."""
         logged = densities & (values > 0).all(axis=0) & (values != values.round()).any(axis=0)
         floored = densities & (values >= 0).all(axis=0) & ~logged
+        limits = np.where((logged | floored) & (values <= upper).all(axis=0), upper, NO_LIMIT)
         states = _logs_where(logged, values)
         changes = np.diff(states, axis=0)
         level_sd, change_sd = _deviation(values, beside=values), _deviation(changes, beside=states)
-        return cls(logged, floored, values.mean(axis=0), level_sd, changes.mean(axis=0), change_sd)
+        return cls(logged, floored, limits, values.mean(axis=0), level_sd, changes.mean(axis=0), change_sd)
+
+    @property
+    def ceiling(self) -> np.ndarray:
+        """Each column's upper limit, or infinity."""
+        return np.where(self.upper < NO_LIMIT, self.upper, np.inf)
 
     def windows(self, histories: np.ndarray) -> np.ndarray:
         """Histories (…, row, column) as inputs (…, row − 1, column, level and change)."""
@@ -51,7 +61,7 @@ class Coding(NamedTuple):
         with np.errstate(over="ignore", invalid="ignore"):
             total = np.cumsum(changes * self.change_sd + self.change_mean, axis=-2)
             later = np.where(self.logged, values[..., None, :] * np.exp(total), values[..., None, :] + total)
-        return np.where(self.floored, np.maximum(later, 0), later)
+        return later.clip(np.where(self.floored, 0, -np.inf), self.ceiling)
 
     def scaled_errors(self, predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
         """Each row's mean absolute error in training deviations, over the columns that varied. A failure is inf."""

@@ -10,7 +10,7 @@ from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.ml import training
 from tipwatch.ml.forecast.baselines import fit_var
-from tipwatch.ml.forecast.coding import Coding, histories_of
+from tipwatch.ml.forecast.coding import NO_LIMIT, Coding, histories_of
 from tipwatch.ml.forecast.fitted import Fitted
 from tipwatch.ml.forecast.networks import ARCHITECTURES, build_network, regressor_model
 from tipwatch.ml.forecast.readouts import Samples, solve_readouts
@@ -37,10 +37,16 @@ class Settings(NamedTuple):
     epochs: int | None
     solve: bool
     densities: bool
+    upper: float | None
 
     def checked(self) -> "Settings":
         if checks.number("learning_rate", self.learning_rate, low=0) == 0:
             raise InputError("learning_rate is 0; give a rate above 0.")
+        upper = self.upper
+        if upper is not None:
+            upper = checks.number("upper", NO_LIMIT if upper == math.inf else upper, low=0)
+            if upper < NO_LIMIT and not self.densities:
+                raise InputError("upper limits only densities; leave it out, or leave out densities=False (--signed).")
         return Settings(
             checks.choice("architecture", self.architecture, ARCHITECTURES),
             checks.whole("window", self.window, high=MOST_INPUTS),
@@ -52,7 +58,14 @@ class Settings(NamedTuple):
             None if self.epochs is None else checks.whole("epochs", self.epochs),
             bool(self.solve),
             bool(self.densities),
+            upper,
         )
+
+    def upper_for(self, table: pd.DataFrame) -> float:
+        """Values from 0 to 1 are taken for shares, unless they are known to be a simulation's densities."""
+        if self.upper is not None:
+            return self.upper
+        return NO_LIMIT if "equations" in table.attrs else 1.0
 
     def fewest_rows(self) -> int:
         return self.window + 1 + FEWEST_TRAINING + FEWEST_VALIDATION
@@ -62,9 +75,11 @@ def fit(table: pd.DataFrame, settings: Settings, *, seed: int, progress: bool) -
     """Train on the first four fifths of a checked table, and use the rest to choose an epoch and the readouts."""
     values, rows = table.to_numpy(), settings.window + 1
     _check_size(table, settings)
-    coding = Coding.learn(values, densities=settings.densities)
+    coding = Coding.learn(values, densities=settings.densities, upper=settings.upper_for(table))
     if not coding.level_sd.any():
         raise InputError("Every column is constant, so there is nothing to learn; give a series that varies.")
+    if settings.densities and settings.upper not in (None, NO_LIMIT) and np.isinf(coding.ceiling).all():
+        raise InputError(f"No column stays between 0 and {settings.upper:g}; raise upper, or leave it out.")
     histories, targets = histories_of(values[:-1], rows), coding.changes(values)[rows - 1 :]
     windows = coding.windows(histories)
     split = len(targets) - max(FEWEST_VALIDATION, int(VALIDATION_SHARE * len(targets)))

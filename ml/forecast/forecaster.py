@@ -16,8 +16,8 @@ from tipwatch.ml.forecast import fitting, intervals, scores
 from tipwatch.ml.forecast.coding import histories_of
 from tipwatch.ml.forecast.fitted import Fitted
 from tipwatch.ml.forecast.intervals import Interval
-from tipwatch.ml.forecast.readouts import runs_away
-from tipwatch.ml.forecast.tables import matched, with_history
+from tipwatch.ml.forecast.readouts import Readouts, runs_away
+from tipwatch.ml.forecast.tables import matched, unseen_end, with_history
 
 MOST_STEPS = 1_000_000
 
@@ -40,6 +40,8 @@ class Forecaster:
         epochs: Passes over the table; the best in validation is kept. By default 100, or fewer on a long table.
         solve: Solve the output layer and the linear path. False leaves the paper's method alone.
         densities: Keep columns that are never negative in training from turning negative.
+        upper: Such a column that never passes this in training is kept from passing it. By default it is 1, for
+            shares, except on a `simulate_populations` table. Give 100 for percentages, or `math.inf` for no limit.
         rng: A seed or Generator for training and for simulated intervals.
         progress: Show a bar while training.
     """
@@ -57,10 +59,11 @@ class Forecaster:
         epochs: int | None = None,
         solve: bool = True,
         densities: bool = True,
+        upper: float | None = None,
         rng: Rng = None,
         progress: bool = True,
     ) -> None:
-        given = architecture, window, depth, width, l2, optimizer, learning_rate, epochs, solve, densities
+        given = architecture, window, depth, width, l2, optimizer, learning_rate, epochs, solve, densities, upper
         self.settings = fitting.Settings(*given).checked()
         self.seed, self.progress = seed_from(rng), progress
         self._state: Fitted | None = None
@@ -91,7 +94,7 @@ class Forecaster:
         """
         table, values = self._observed(table)
         histories = histories_of(values[:-1], self._fitted.reads)
-        (changes,) = self._fitted.next_changes(histories, [self._part(part)])
+        (changes,) = self._fitted.next_changes(histories, [self._readouts(part).one_step])
         return _on_index(self._fitted.next_rows(histories, changes), table)
 
     def predict_interval(self, table: Any, *, level: float = 0.9) -> Interval:
@@ -107,26 +110,30 @@ class Forecaster:
 
         The path is free of noise. If it runs away, the rows from there on are NaN and a warning says so.
         """
-        fitted, (recent, times) = self._fitted, self._start(steps, after)
-        path = fitted.rollout(recent[None], fitted.readouts[self._part(part)][1].weights, steps=len(times))[0]
+        fitted, (values, times) = self._fitted, self._start(steps, after)
+        recent = values[-fitted.reads :]
+        path = fitted.rollout(recent[None], self._readouts(part).closed_loop.weights, steps=len(times))[0]
         lost = runs_away(fitted.coding, np.vstack([recent[-1], path]), fitted.largest_change)
         if lost.any():
             path[lost.argmax() :] = np.nan
             warnings.warn(f"The forecast ran away at step {lost.argmax() + 1:,} and is empty from there.", stacklevel=2)
+        self._warn_at_assumed_limit(path)
         return pd.DataFrame(path, index=times, columns=fitted.tail.columns)
 
     def forecast_interval(
         self, steps: int = 100, *, level: float = 0.9, after: Any = None, paths: int = 256
     ) -> Interval:
-        """Quantiles at each step of `paths` forecasts that are disturbed by errors drawn from validation.
+        """Quantiles at each step of `paths` forecasts that are disturbed by stretches of the latest errors.
 
-        They describe noise, not a wrong model, and a warning says when the errors do not look like noise. A bound is
-        NaN once too many paths have run away.
+        Those are the errors of validation, and then the ones on `after`. Each path follows the forecaster or its linear
+        part, more often the one that erred less. A warning says when the errors do not look like noise. A bound is NaN
+        once too many paths have run away.
         """
-        recent, times = self._start(steps, after)
+        values, times = self._start(steps, after)
         if not intervals.errors_look_like_noise(self._fitted):
-            warnings.warn("The errors are systematic, not noise, so this interval is too narrow.", stacklevel=2)
-        bounds = intervals.closed_loop(self._fitted, recent, len(times), level, paths, generator(self.seed, 3))
+            warnings.warn("The errors are systematic, not noise, so this interval may be too narrow.", stacklevel=2)
+        bounds = intervals.closed_loop(self._fitted, values, len(times), level, paths, generator(self.seed, 3))
+        self._warn_at_assumed_limit(bounds[-1])
         return Interval(*(pd.DataFrame(bound, index=times, columns=self._fitted.tail.columns) for bound in bounds))
 
     def score(self, table: Any, *, steps: int = 1) -> pd.DataFrame:
@@ -167,8 +174,18 @@ class Forecaster:
             raise InputError("The forecaster has not been trained; call fit first.")
         return self._state
 
-    def _part(self, part: str) -> str:
-        return checks.choice("part", part, self._fitted.readouts)
+    def _readouts(self, part: str) -> Readouts:
+        return self._fitted.readouts[checks.choice("part", part, self._fitted.readouts)]
+
+    def _warn_at_assumed_limit(self, values: np.ndarray) -> None:
+        coding = self._fitted.coding
+        held = self._fitted.tail.columns[(values > 0.999 * coding.ceiling).any(axis=0) & (coding.level_sd > 0)]
+        if self.settings.upper is None and len(held):
+            warnings.warn(
+                f"Column {held[0]!r} was taken for a share, so its forecast and interval stop at 1. "
+                "Give upper=1 if that is right, and else upper=math.inf (--upper inf).",
+                stacklevel=3,
+            )
 
     def _observed(self, data: Any) -> tuple[pd.DataFrame, np.ndarray]:
         """The checked table, and its values after as much of the training table as its first row needs."""
@@ -179,7 +196,7 @@ class Forecaster:
         return table, values
 
     def _start(self, steps: int, after: Any) -> tuple[np.ndarray, pd.Index]:
-        """The rows that a forecast starts from, and its times."""
+        """The rows before a forecast that were not trained on, after the history that they need, and its times."""
         steps, rows = checks.whole("steps", steps, high=MOST_STEPS), self._fitted.reads
         tail = self._fitted.tail
         table = tail if after is None else matched(after, self._fitted)
@@ -187,7 +204,7 @@ class Forecaster:
         if len(values) < rows:
             raise InputError(f"after has {len(table)} rows; give at least the {rows} that a forecast starts from.")
         known = tail.index.append(table.index) if len(values) > len(table) else table.index
-        return values[-rows:], following_times(known, steps)
+        return values[-rows - len(unseen_end(table, tail)) :], following_times(known, steps)
 
 
 def _on_index(last_rows: np.ndarray, table: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Prediction intervals, from errors that were really made rather than from an assumed distribution."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.ml.forecast.coding import histories_of
 from tipwatch.ml.forecast.fitted import Fitted
-from tipwatch.ml.forecast.readouts import runs_away
+from tipwatch.ml.forecast.readouts import Readout, runs_away
 
 
 class Interval(NamedTuple):
@@ -19,29 +20,42 @@ class Interval(NamedTuple):
     median: pd.DataFrame
     upper: pd.DataFrame
 
+    def coverage(self, truth: pd.DataFrame) -> float:
+        """The share of `truth`'s values at the interval's times that lie within it. An empty bound is a miss."""
+        if not (self.lower.index.isin(truth.index).all() and self.lower.columns.isin(truth.columns).all()):
+            raise InputError("truth lacks some of the interval's times or columns; give a table that has them all.")
+        values = truth.loc[self.lower.index, self.lower.columns]
+        return float(((self.lower <= values) & (values <= self.upper)).to_numpy().mean())
+
 
 def one_step(fitted: Fitted, values: np.ndarray, level: float) -> list[np.ndarray]:
     """The lower bound, median and upper bound of each row of `values` that has a full history."""
-    earlier = fitted.readouts["combined"][0].residuals
-    histories, count = histories_of(values[:-1], fitted.reads), len(earlier)
-    (changes,) = fitted.next_changes(histories, ["combined"])
+    readout = fitted.readouts["combined"].one_step
+    histories, count = histories_of(values[:-1], fitted.reads), len(readout.residuals)
+    (changes,) = fitted.next_changes(histories, [readout])
     errors = fitted.coding.changes(values)[fitted.reads - 1 :] - changes
-    latest = pd.DataFrame(np.vstack([earlier, errors[:-1]])).rolling(count)
+    latest = pd.DataFrame(np.vstack([readout.residuals, errors[:-1]])).rolling(count)
     offsets = (latest.quantile(share).to_numpy()[count - 1 :] for share in _shares(level, count))
     return [fitted.next_rows(histories, changes + offset) for offset in offsets]
 
 
 def closed_loop(
-    fitted: Fitted, recent: np.ndarray, steps: int, level: float, paths: int, generator: np.random.Generator
+    fitted: Fitted, values: np.ndarray, steps: int, level: float, paths: int, generator: np.random.Generator
 ) -> list[np.ndarray]:
-    """The lower bound, median and upper bound of each of `steps` rows after `recent`."""
-    weights, errors = fitted.readouts["combined"][1]
+    """The lower bound, median and upper bound of each of `steps` rows after `values`.
+
+    Rows of `values` that have a full history must be new to the forecaster, since its errors on them are used.
+    """
     shares = _shares(level, paths := checks.whole("paths", paths, low=2))
-    checks.fits_in_memory("The paths", 64 * paths * steps * recent.shape[1], cure="ask for fewer steps")
-    # A bias adds up over the steps. The errors' own mean is mostly luck, so each path draws one of a plausible size.
-    errors = errors - errors.mean(axis=0)
-    shocks = generator.choice(errors, (paths, steps)) + generator.choice(errors, (paths, 1)) / np.sqrt(fitted.length)
-    histories = np.repeat(recent[None], paths, axis=0)
+    checks.fits_in_memory("The paths", 64 * paths * steps * values.shape[1], cure="ask for fewer steps")
+    # A network and a line that agree on the training table part ways outside it, and the band must then hold both.
+    readouts = [fitted.readouts[part].closed_loop for part in ("combined", "linear") if part in fitted.readouts]
+    errors = _latest_errors(fitted, values, readouts)
+    skill = 1 / (np.mean(errors**2, axis=(1, 2)) + 1e-300)
+    followed = np.searchsorted(np.cumsum(skill / skill.sum()), (np.arange(paths) + 0.5) / paths)
+    shocks = _shocks(errors, followed, steps, fitted.length, generator)
+    histories = np.repeat(values[None, -fitted.reads :], paths, axis=0)
+    weights = np.stack([readout.weights for readout in readouts])[followed]
     futures = fitted.rollout(histories, weights, steps=steps, shocks=shocks)
     lost = runs_away(fitted.coding, np.hstack([histories[:, -1:], futures]), fitted.largest_change).cumsum(axis=1) > 0
     bounds = []
@@ -54,10 +68,34 @@ def closed_loop(
 
 
 def errors_look_like_noise(fitted: Fitted) -> bool:
-    """Whether the validation errors are far from correlated at every lag, as drawing them singly assumes."""
-    errors = fitted.readouts["combined"][1].residuals
+    """Whether the validation errors are far from correlated at every lag, as drawing them at random assumes."""
+    errors = fitted.readouts["combined"].closed_loop.residuals
     products = np.sum([np.correlate(column, column, "full")[len(errors) - 1 :] for column in errors.T], axis=0)
     return bool(np.abs(products[1:]).max() <= products[0] * max(0.5, 3.5 / np.sqrt(len(errors))))
+
+
+def _latest_errors(fitted: Fitted, values: np.ndarray, readouts: list[Readout]) -> np.ndarray:
+    """One-step errors (readout, row, column): those of validation, of which those on `values` replace the oldest."""
+    errors = np.stack([readout.residuals for readout in readouts])
+    count, values = errors.shape[1], values[-errors.shape[1] - fitted.reads :]
+    if len(values) > fitted.reads:
+        expected = np.stack(fitted.next_changes(histories_of(values[:-1], fitted.reads), readouts))
+        errors = np.hstack([errors, fitted.coding.changes(values)[fitted.reads - 1 :] - expected])
+    return errors[:, -count:]
+
+
+def _shocks(
+    errors: np.ndarray, followed: np.ndarray, steps: int, trained_rows: int, generator: np.random.Generator
+) -> np.ndarray:
+    """Disturbances (path, step, column), each path's from the errors of the readout that it follows."""
+    errors, paths, count = errors - errors.mean(axis=1, keepdims=True), len(followed), errors.shape[1]
+    # A model's own errors last for some steps, and so add up faster than noise does. Whole stretches keep that.
+    stretch = math.isqrt(count)
+    starts = generator.integers(count, size=(paths, math.ceil(steps / stretch), 1))
+    rows = (starts + np.arange(stretch)).reshape(paths, -1)[:, :steps] % count
+    # A bias adds up too. The errors' own mean is mostly luck, so each path draws one of a plausible size.
+    bias = errors[followed, generator.integers(count, size=paths)] / math.sqrt(trained_rows)
+    return errors[followed[:, None], rows] + bias[:, None]
 
 
 def _shares(level: float, draws: int) -> np.ndarray:

@@ -31,6 +31,13 @@ class Readout(NamedTuple):
     residuals: np.ndarray
 
 
+class Readouts(NamedTuple):
+    """They differ because the most accurate one step ahead often amplifies its own rounding errors when fed them."""
+
+    one_step: Readout
+    closed_loop: Readout
+
+
 class Samples(NamedTuple):
     """The training table's windows in time order, of which those from `split` on are for validation."""
 
@@ -48,10 +55,9 @@ def apply(weights: np.ndarray, regressors: np.ndarray) -> np.ndarray:
 
 def solve_readouts(
     samples: Samples, own_layer: list[np.ndarray], rollout: Rollout, *, solve: bool
-) -> dict[str, list[Readout]]:
-    """For each part (combined, network, linear), the readout for one step ahead and the one for closed loop.
+) -> dict[str, Readouts]:
+    """The readouts of each part: combined, network and linear.
 
-    They differ because the most accurate one step ahead often amplifies its own rounding errors when fed them.
     Candidates are judged as solved without the validation span, and returned as solved with it.
     """
     kernel, bias = own_layer
@@ -62,25 +68,38 @@ def solve_readouts(
         return (targets[split:] - apply(weights, regressors[split:]))[-MOST_RESIDUALS:]
 
     if not solve:
-        return dict.fromkeys(("combined", "network"), [Readout(own, residuals(own))] * 2)
+        return dict.fromkeys(("combined", "network"), Readouts(*[Readout(own, residuals(own))] * 2))
     penalties = _candidates(len(kernel), samples.histories.shape[1] - 1, targets.shape[1])
     early = np.stack([*_ridge(regressors[:split], targets[:split], penalties), own])
     final = np.stack([*_ridge(regressors, targets, penalties), own])
     one_step = np.array([np.mean(residuals(weights) ** 2) for weights in early])
     # A simpler candidate wins unless another is better by more than luck in so many rows would explain.
     margin = 1.01 + 4 / (len(targets) - split)
-    closed, endures = _try_closed_loop(samples, early, final, rollout)
     numbers = np.arange(len(early))
     pools = {"combined": numbers, "network": numbers[-1:], "linear": numbers[:-1][np.isinf(penalties[:, 0])]}
-    readouts = {}
-    for part, pool in pools.items():
-        stable = pool[endures[pool]] if endures[pool].any() else pool
-        near, far = (group[(one_step[group] <= margin * one_step[group].min()).argmax()] for group in (pool, stable))
-        # Under noise a few trial forecasts say little, and the best model of one step is the best to simulate.
-        if one_step[near] < PREDICTABLE:
-            far = stable[closed[stable].argmin()]
-        readouts[part] = [Readout(final[chosen], residuals(early[chosen])) for chosen in (near, far)]
-    return readouts
+    # Noise carries a series beyond the values trained on, where a network levels off and a line does not. So a
+    # candidate comes last there if it penalises the newest level more than the network's memory.
+    leans_on_network = np.append(penalties[:, -2] > penalties[:, 0], True) & (one_step >= PREDICTABLE)
+
+    def simplest_good(pool: np.ndarray) -> int:
+        good = pool[one_step[pool] <= margin * one_step[pool].min()]
+        return good[leans_on_network[good].argmin()]
+
+    near = far = [simplest_good(pool) for pool in pools.values()]
+    # Under noise a few trial forecasts say little, and the best model of one step is the best to simulate.
+    noiseless = one_step[near] < PREDICTABLE
+    # The network has no rival in its own pool, so whether it endures decides nothing.
+    if noiseless.any() or not _endures(samples, final[near], rollout)[[0, 2]].all():
+        endures = _endures(samples, final, rollout)
+        stable = [pool[endures[pool]] if endures[pool].any() else pool for pool in pools.values()]
+        far = [simplest_good(pool) for pool in stable]
+        if noiseless.any():
+            errors = _closed_loop_errors(samples, early, rollout)
+            far = np.where(noiseless, [pool[errors[pool].argmin()] for pool in stable], far).tolist()
+    return {
+        part: Readouts(*(Readout(final[number], residuals(early[number])) for number in chosen))
+        for part, *chosen in zip(pools, near, far, strict=True)
+    }
 
 
 def runs_away(coding: Coding, paths: np.ndarray, largest_change: float) -> np.ndarray:
@@ -118,16 +137,21 @@ def _ridge(regressors: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -
     return solutions
 
 
-def _try_closed_loop(
-    samples: Samples, early: np.ndarray, final: np.ndarray, rollout: Rollout
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each candidate's closed-loop error in validation, and whether it runs long past the end without running away."""
-    histories, values, coding = samples.histories, samples.values, rollout.coding
-    rows = histories.shape[1]
+def _closed_loop_errors(samples: Samples, weights: np.ndarray, rollout: Rollout) -> np.ndarray:
+    """Each candidate's error over a few trial forecasts in the validation span."""
+    histories, rows = samples.histories, samples.histories.shape[1]
     steps = min(TRIAL_STEPS, 3 * (len(histories) - samples.split) // 4)
-    errors = np.zeros(len(early))
+    errors = np.zeros(len(weights))
     for start in np.linspace(samples.split, len(histories) - steps, TRIAL_STARTS).astype(int):
-        paths = rollout(histories[[start] * len(early)], early, steps=steps)
-        errors += coding.scaled_errors(paths, values[start + rows : start + rows + steps]).mean(axis=1)
-    paths = rollout(np.broadcast_to(values[-rows:], (len(final), *histories.shape[1:])), final, steps=ENDURANCE_STEPS)
-    return errors, runs_away(coding, paths, np.abs(samples.targets).max()).sum(axis=1) == 0
+        paths = rollout(histories[[start] * len(weights)], weights, steps=steps)
+        errors += rollout.coding.scaled_errors(paths, samples.values[start + rows : start + rows + steps]).mean(axis=1)
+    return errors
+
+
+def _endures(samples: Samples, weights: np.ndarray, rollout: Rollout) -> np.ndarray:
+    """Whether each candidate runs long past the table's end without running away."""
+    shape = samples.histories.shape[1:]
+    paths = rollout(
+        np.broadcast_to(samples.values[-shape[0] :], (len(weights), *shape)), weights, steps=ENDURANCE_STEPS
+    )
+    return runs_away(rollout.coding, paths, np.abs(samples.targets).max()).sum(axis=1) == 0

@@ -7,8 +7,8 @@ import numpy as np
 from tipwatch.ml.forecast.coding import LARGEST_INPUT, Coding, inverse
 
 STEPS_A_CALL = 50
-# XLA compiles anew for every shape, so paths run alone or in groups of this size.
-PATHS_A_CALL = 32
+# XLA compiles anew for every shape, so paths run in groups of this size. One path runs alone if that repays compiling.
+PATHS_A_CALL, FEWEST_STEPS_ALONE = 32, 500
 
 
 class Rollout:
@@ -28,7 +28,7 @@ class Rollout:
         paths = np.empty((len(histories), steps, histories.shape[-1]))
         weights = np.broadcast_to(weights, (len(histories), *weights.shape[-2:]))
         shocks = np.broadcast_to(shocks, paths.shape)
-        size = 1 if len(histories) == 1 else PATHS_A_CALL
+        size = 1 if len(histories) == 1 and steps >= FEWEST_STEPS_ALONE else PATHS_A_CALL
         for first in range(0, len(histories), size):
             group = np.minimum(np.arange(first, first + size), len(histories) - 1)
             recent = histories[group]
@@ -50,7 +50,7 @@ class Rollout:
 
 
 def _compiled_loop(model: Any, coding: Coding) -> Any:
-    from tipwatch.ml.backend import keras
+    from tipwatch.ml.backend import keras, quieten_xla
 
     ops = keras.ops
     # `size` is a level in its own deviations: from 0 for a density, which is multiplied, and else from the mean.
@@ -59,6 +59,9 @@ def _compiled_loop(model: Any, coding: Coding) -> Any:
     gain, trend = (coding.change_sd * per_level).astype("f4"), (coding.change_mean * per_level).astype("f4")
     per_gain, centre = inverse(gain), np.where(coding.logged, mean_size, 0).astype("f4")
     floor = np.where(coding.floored, -mean_size, -1e30).astype("f4")
+    capped = np.isfinite(coding.ceiling) & (coding.level_sd > 0)
+    top = np.where(capped, np.where(capped, coding.ceiling, 0) * inverse(coding.level_sd) - mean_size + centre, np.inf)
+    top = top.astype("f4")
 
     def pushed(rows: Any, row: Any) -> Any:
         return ops.concatenate([rows[:, 1:], row[:, None]], axis=1)
@@ -72,13 +75,17 @@ def _compiled_loop(model: Any, coding: Coding) -> Any:
                 change = ops.sum(self.regressors(window)[:, :, None] * weights[:, :-1], axis=1) + weights[:, -1]
                 change = change + ops.take(shocks, index, axis=1)
                 moved = change * gain + trend
-                change = change + ops.maximum(floor - size - moved, 0.0) * per_gain
+                room = ops.where(coding.logged, ops.log(top / size), top - size)
+                excess = ops.where(capped, ops.maximum(moved - room, 0.0), 0.0)
+                change = change + (ops.maximum(floor - size - moved, 0.0) - excess) * per_gain
+                moved = moved - excess
                 size = ops.where(coding.logged, size * ops.exp(moved), ops.maximum(size + moved, floor))
                 row = ops.clip(ops.stack([size - centre, change], axis=-1), -LARGEST_INPUT, LARGEST_INPUT)
                 return pushed(window, row), size, pushed(changes, change)
 
             return ops.fori_loop(0, STEPS_A_CALL, step, (window, size, shocks))[2]
 
+    quieten_xla()
     loop = Loop()
     loop.regressors, loop.built, loop.jit_compile = model, True, keras.backend.backend() != "torch"
     return loop

@@ -64,9 +64,10 @@ def _forecasts(
     starts = np.unique(np.linspace(first, len(values) - steps, most).round().astype(int))
     histories, truth = histories_of(values, rows)[starts - rows], histories_of(values, steps)[starts]
     if steps == 1:
-        paths = [fitted.next_rows(histories, one)[:, None] for one in fitted.next_changes(histories, fitted.readouts)]
+        changes = fitted.next_changes(histories, (part.one_step for part in fitted.readouts.values()))
+        paths = [fitted.next_rows(histories, change)[:, None] for change in changes]
     else:
-        paths = [fitted.rollout(histories, far.weights, steps=steps) for _, far in fitted.readouts.values()]
+        paths = [fitted.rollout(histories, part.closed_loop.weights, steps=steps) for part in fitted.readouts.values()]
     forecasts = {METHODS[part]: path for part, path in zip(fitted.readouts, paths, strict=True)}
     forecasts["VAR"] = forecast_var(fitted.var, fitted.coding, histories, steps=steps)
     forecasts["last value"] = np.broadcast_to(histories[:, -1:], truth.shape)

@@ -31,6 +31,11 @@ def matched(data: Any, fitted: Fitted) -> pd.DataFrame:
             f"Column {table.columns[negative][0]!r} turns negative, which it never did in training, so it was taken "
             "for a density; train again with densities=False."
         )
+    if (above := (table.to_numpy() > fitted.coding.ceiling).any(axis=0)).any():
+        raise InputError(
+            f"Column {table.columns[above][0]!r} passes {fitted.coding.ceiling[above][0]:g}, which it never did in "
+            "training, so that was taken for its limit; train again with upper=math.inf."
+        )
     return table
 
 
@@ -38,6 +43,12 @@ def with_history(table: pd.DataFrame, tail: pd.DataFrame) -> np.ndarray:
     """The table's values, after those of the training table's end if the table starts where that stops."""
     follows = abs(steps_from(tail.index, table.index[:1])[0] - 1) < 0.2
     return np.vstack([tail, table]) if follows else table.to_numpy()
+
+
+def unseen_end(table: pd.DataFrame, tail: pd.DataFrame) -> pd.DataFrame:
+    """The table without the rows that were trained on, if it goes through the training table's last row."""
+    last = tail.index[-1]
+    return table[table.index > last] if last in table.index and table.loc[last].equals(tail.iloc[-1]) else table
 
 
 def _kind(index: pd.Index) -> Any:

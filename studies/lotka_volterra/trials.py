@@ -78,8 +78,7 @@ def trial(
         for method, series in compared.items():
             rows.append(("exponent", method, abm.populations.series_lyapunov_exponent(series).exponent))
         if case in NOISY:
-            lower, _, upper = forecaster.predict_interval(later)
-            rows.append(("coverage", "forecaster", ((lower <= later) & (later <= upper)).mean(axis=None)))
+            rows.append(("coverage", "forecaster", forecaster.predict_interval(later).coverage(later)))
         if replicate == 0:
             # A forecast that runs away shows as one in the figure.
             with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -40,6 +40,13 @@ def test_a_random_walk_with_a_gap_does_not(tipwatch):
     assert upper - lower == pytest.approx(2 * 1.645, rel=0.35)
 
 
+def test_a_share_stops_at_1_and_one_note_says_so(tipwatch):
+    write(0.95 * np.exp(-np.random.default_rng(1).normal(0.02, 0.01, 120).cumsum()[::-1]), range(120))
+    result = tipwatch("forecast", "series.csv", "--steps", 30, *SMALL)
+    assert result.err.count("taken for a share") == 1
+    assert pd.read_csv("forecast/forecast.csv", index_col="time").max().tolist() == pytest.approx([1] * 3, abs=0.03)
+
+
 @pytest.mark.parametrize(
     ("times", "message"),
     [(range(21), "too short: it has 21 rows"), ([*range(50), *range(55, 120)], "49 to 55 is 6 usual steps")],

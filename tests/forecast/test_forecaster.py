@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,8 +166,37 @@ def test_the_var_baseline_is_statsmodels(columns):
         (lambda f, t: ml.Forecaster().fit(t.iloc[:21]), "too short"),
         (lambda f, t: ml.Forecaster().fit(np.ones(100)), "constant"),
         (lambda f, t: ml.Forecaster().fit(np.eye(100)), "too many"),
+        (lambda f, t: ml.Forecaster(upper=0.1).fit(t), "No column stays between 0 and 0.1"),
+        (lambda f, t: ml.Forecaster(upper=100, densities=False), "limits only densities"),
+        (lambda f, t: f.predict_interval(t).coverage(t.iloc[:50]), "lacks some"),
     ],
 )
 def test_misuse_names_the_cause(noisy, use, message):
     with pytest.raises(InputError, match=message):
         use(*noisy)
+
+
+@pytest.mark.parametrize(("shares", "limit"), [(np.geomspace(0.05, 0.9, 200), 1), (np.linspace(0, 90, 200), 100)])
+def test_a_rising_share_stops_at_its_limit(shares, limit):
+    table = pd.DataFrame({"share": shares, "size": 3 * shares})
+    forecaster = ml.Forecaster("gru", upper=None if limit == 1 else limit, **SMALL).fit(table)
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        forecast, interval = forecaster.forecast(60), forecaster.forecast_interval(60)
+    assert sum("taken for a share" in str(note.message) for note in notes) == 2 * (limit == 1)
+    assert forecast["share"].max() == pytest.approx(limit)
+    assert max(forecast["share"].max(), interval.upper["share"].max()) <= limit
+    assert forecast["size"].iloc[-1] > 3 * limit
+    with pytest.raises(InputError, match=r"upper=math\.inf"):
+        forecaster.predict(table * 2)
+
+
+def test_a_band_follows_the_latest_errors_but_not_those_of_training_rows(noisy):
+    forecaster, table = noisy
+    wilder = abm.simulate_populations(rates=[1, 2], interactions=[[-1, -0.3], [0, -1]], noise=0.25, duration=200, rng=2)
+    starts = range(500, 2000, 50)
+    covered = [
+        forecaster.forecast_interval(20, after=wilder.iloc[:start], paths=96).coverage(wilder) for start in starts
+    ]
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.07)
+    given, implied = forecaster.forecast_interval(5, after=table.iloc[:2000]), forecaster.forecast_interval(5)
+    pd.testing.assert_frame_equal(given.upper, implied.upper)

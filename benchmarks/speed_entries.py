@@ -20,8 +20,8 @@ LEGEND = """\
 Times are in seconds. A function's cold time is its first call, with tipwatch's imports, in a new process that has only
 NumPy, pandas, xarray and networkx loaded; † marks those whose input, a model, has loaded the rest already. Figures are
 drawn too. A command's cold time starts with a new process, and a page's with `tipwatch app`. Warm is a second call in
-that process, or a second tab. `tipwatch reproduce` takes minutes, which each paper's page gives;
-`speed_entries.py reproductions` times it."""
+that process, or a second tab. Ten times the size follows once, so it includes any compiling that only large inputs get.
+`tipwatch reproduce` takes minutes, which each paper's page gives; `speed_entries.py reproductions` times it."""
 # A gap is ranked if it is this many times what the job needs, and costs this many seconds.
 EXCESS, NOTICEABLE = 1.3, 0.1
 LONGEST = 8

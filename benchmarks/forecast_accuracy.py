@@ -12,7 +12,9 @@ from tipwatch.core.seeds import generator
 
 ROWS, DT = 2000, 0.1
 CYCLES, CHAOS = ("predator_prey", "one_prey_two_predators"), "chaotic_competition"
-SEEDS, NOISY_SEEDS = range(1, 4), range(11, 16)
+SEEDS = range(1, 4)
+# The second system's results differ most from seed to seed.
+NOISY_SEEDS = {CYCLES[0]: [*range(11, 16)], CYCLES[1]: [*range(1, 6), *range(11, 16)], CHAOS: [*range(11, 16)]}
 STARTS, OTHER_SEEDS, OTHER_LENGTHS = 40, range(1, 4), (100, 1000)
 # The next value, from the last two and a standard normal kick.
 OTHER_SERIES = {
@@ -72,9 +74,9 @@ def closed_loop_coverage(forecaster: ml.Forecaster, table: pd.DataFrame, *, firs
 
 def with_noise() -> None:
     rows = []
-    for system in (*CYCLES, CHAOS):
+    for system, seeds in NOISY_SEEDS.items():
         results = []
-        for seed in NOISY_SEEDS:
+        for seed in seeds:
             table = abm.simulate_populations(system, noise=0.1, rng=seed).iloc[: 2 * ROWS]
             forecaster = trained(table, seed)
             errors = 1 - forecaster.score(table)["accuracy"]
@@ -83,9 +85,9 @@ def with_noise() -> None:
             ahead = closed_loop_coverage(forecaster, table, first=ROWS, steps=50)
             results.append({**ratios, "covered, 1 step": one_step, **ahead})
         shown = {name: spread(one, ".2f" if name in ratios else ".1%") for name, one in pd.DataFrame(results).items()}
-        rows.append({"system": system, **shown})
+        rows.append({"system": system, "seeds": len(seeds), **shown})
     title = "With noise 0.1: error over the noise's own, and coverage of 90% intervals, one step and 1 to 50 ahead"
-    print_table(f"{title}; range over {len(NOISY_SEEDS)} seeds", rows)
+    print_table(f"{title}; range over the seeds", rows)
 
 
 def other_series(name: str, rows: int, seed: int) -> pd.DataFrame:

@@ -76,7 +76,8 @@ def errors_look_like_noise(fitted: Fitted) -> bool:
 
 def _latest_errors(fitted: Fitted, values: np.ndarray, readouts: list[Readout]) -> np.ndarray:
     """One-step errors (readout, row, column): those of validation, of which those on `values` replace the oldest."""
-    errors = np.stack([readout.residuals for readout in readouts])
+    # Validation's mean error is gone from the final readouts, which were solved with those rows too.
+    errors = np.stack([readout.residuals - readout.residuals.mean(axis=0) for readout in readouts])
     count, values = errors.shape[1], values[-errors.shape[1] - fitted.reads :]
     if len(values) > fitted.reads:
         expected = np.stack(fitted.next_changes(histories_of(values[:-1], fitted.reads), readouts))
@@ -88,14 +89,22 @@ def _shocks(
     errors: np.ndarray, followed: np.ndarray, steps: int, trained_rows: int, generator: np.random.Generator
 ) -> np.ndarray:
     """Disturbances (path, step, column), each path's from the errors of the readout that it follows."""
-    errors, paths, count = errors - errors.mean(axis=1, keepdims=True), len(followed), errors.shape[1]
+    mean, paths, count = errors.mean(axis=1), len(followed), errors.shape[1]
+    errors = errors - mean[:, None]
+    # A mean far beyond luck says that the series has moved, as to another stable state. Every second path stays moved.
+    shift = np.where(np.abs(mean) > 3 * errors.std(axis=1) / math.sqrt(count), mean, 0)[followed]
+    shift[::2] = 0
     # A model's own errors last for some steps, and so add up faster than noise does. Whole stretches keep that.
     stretch = math.isqrt(count)
     starts = generator.integers(count, size=(paths, math.ceil(steps / stretch), 1))
     rows = (starts + np.arange(stretch)).reshape(paths, -1)[:, :steps] % count
-    # A bias adds up too. The errors' own mean is mostly luck, so each path draws one of a plausible size.
+    # A bias adds up too. Training leaves one that is too small to see, so each path draws one of a plausible size.
     bias = errors[followed, generator.integers(count, size=paths)] / math.sqrt(trained_rows)
-    return errors[followed[:, None], rows] + bias[:, None]
+    # The stretches are a small sample: centring has shrunk their spread, and it is uncertain, as in Student's interval.
+    # Overlapping ones have half as many degrees of freedom again as separate ones.
+    freedom = 1.5 * count / stretch
+    variance = count / (count - stretch) * freedom / generator.chisquare(freedom, (paths, 1, 1))
+    return (errors[followed[:, None], rows] + bias[:, None]) * np.sqrt(variance) + shift[:, None]
 
 
 def _shares(level: float, draws: int) -> np.ndarray:

@@ -3,12 +3,14 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import gamma, norm
 from statsmodels.tsa.api import VAR, AutoReg
 
 from tipwatch import abm, ml
 from tipwatch.core.errors import InputError
 from tipwatch.ml.forecast.baselines import fit_var, forecast_var
 from tipwatch.ml.forecast.coding import Coding
+from tipwatch.ml.forecast.intervals import _shocks
 
 SMALL = {"window": 2, "width": 4, "epochs": 2, "rng": 1}
 
@@ -92,11 +94,10 @@ def test_under_noise_the_error_is_near_the_floor_and_intervals_cover(noisy):
 
 
 def test_far_ahead_the_interval_is_that_of_the_stationary_distribution(noisy):
-    from scipy.stats import gamma
-
-    exact = gamma(2 * 2 / 0.01 - 1, scale=0.01 / 2).ppf([0.05, 0.5, 0.95])
+    exact = gamma(2 * 2 / 0.01 - 1, scale=0.01 / 2)
     bounds = [bound["x2"].iloc[50:].mean() for bound in noisy[0].forecast_interval(100)]
-    np.testing.assert_allclose(bounds, exact, atol=0.04)
+    # In probability, and with room for the width that the band adds for the uncertainty of its errors.
+    np.testing.assert_allclose(exact.cdf(bounds), [0.05, 0.5, 0.95], atol=0.04)
 
 
 def test_a_saved_forecaster_opens_and_gives_the_same_numbers(noisy, tmp_path):
@@ -188,6 +189,23 @@ def test_a_rising_share_stops_at_its_limit(shares, limit):
     assert forecast["size"].iloc[-1] > 3 * limit
     with pytest.raises(InputError, match=r"upper=math\.inf"):
         forecaster.predict(table * 2)
+
+
+@pytest.mark.parametrize("count", [20, 400])
+def test_bands_from_few_or_many_errors_cover_a_random_walk(count):
+    generator, trained_rows, steps, covered = np.random.default_rng(1), 5 * count, np.arange(1, 21), []
+    for _ in range(400):
+        drift_error = generator.normal() / trained_rows**0.5
+        shocks = _shocks(generator.normal(size=(1, count, 1)), np.zeros(500, int), 20, trained_rows, generator)
+        bounds = np.quantile(shocks[..., 0].cumsum(axis=1), [0.05, 0.95], axis=0)
+        covered.append(np.diff(norm.cdf(bounds, drift_error * steps, steps**0.5), axis=0))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.025)
+
+
+def test_a_band_holds_a_series_that_has_settled_elsewhere(noisy):
+    forecaster, table = noisy
+    moved = table.iloc[2000:] * 1.6
+    assert forecaster.forecast_interval(50, after=moved.iloc[:500]).coverage(moved) > 0.75
 
 
 def test_a_band_follows_the_latest_errors_but_not_those_of_training_rows(noisy):

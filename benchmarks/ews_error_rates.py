@@ -160,6 +160,9 @@ def alarms() -> None:
     makers["drifting fold"] = partial(fold, length=1370)
     makers["random walk"] = partial(autoregression, memory=1.0, length=1300)
     makers["heavy tails (t, 3 degrees)"] = lambda rng: rng.standard_t(3, 1300)
+    makers["AR(1) at 0.97"] = partial(autoregression, memory=0.97, length=1300)
+    makers["skewed (lognormal)"] = lambda rng: rng.lognormal(size=1300)
+    makers["noise that doubles"] = lambda rng: autoregression(rng, length=1300) * np.repeat([1, 2], [800, 500])
     for name, make in makers.items():
         watches = [ews.monitor(make(rng), window=100, transition=1299, surrogates=199, rng=rng) for _ in range(200)]
         leads = [watch.lead_time for watch in watches if watch.lead_time is not None]

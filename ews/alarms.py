@@ -12,10 +12,10 @@ from tipwatch.core.errors import InputError
 from tipwatch.ews.analysis import analyze
 from tipwatch.ews.arrays import in_batches
 from tipwatch.ews.catalogue import EITHER, Choice, choose
-from tipwatch.ews.noise import Autoregression
+from tipwatch.ews.noise import Autoregression, record_shocks
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
-from tipwatch.ews.smoothing import polynomial_trend
+from tipwatch.ews.smoothing import Detrender, polynomial_trend
 
 # Filled gaps raise the autocorrelation, so a window with this much more of them than the baseline raises no alarm.
 EXTRA_GAPS = 0.1
@@ -85,8 +85,8 @@ def monitor(
 ) -> Watch:
     """Sound an alarm where the causal indicators leave their baseline by more than steady noise would.
 
-    No score or alarm changes when more data arrive. All sizes are in points. Heavy tails and random walks sound more
-    false alarms than `false_alarms` says, because a baseline seldom shows their extremes.
+    No score or alarm changes when more data arrive. All sizes are in points. A shock larger than any in the baseline is
+    scored as the baseline's largest, so that a lone outlier sounds no alarm; `analysis` keeps it in full.
 
     Args:
         series: As in `analyze`, like `indicators`, `detrend`, `direction` and `workers`.
@@ -114,12 +114,12 @@ def monitor(
         )
     recipe = Recipe.from_settings(analysis.settings, choose(indicators))
     first = recipe.ends(baseline).start
-    seen = {name: found.to_numpy()[None, first:] for name, found in analysis.indicators.items()}
-    departures = _departures(seen, recipe, baseline - first)
-    if np.isnan([found[0, : baseline - first] for found in seen.values()]).mean() > 0.5 or not np.ptp(
-        values[:baseline]
-    ):
+    if analysis.indicators.iloc[first:baseline].isna().mean(axis=None) > 0.5 or not np.ptp(values[:baseline]):
         raise InputError("The baseline is constant, so there is no noise to compare with; give a longer baseline.")
+    # Surrogates have only the baseline's shocks, whereas heavy tails go on setting records.
+    records = record_shocks(Detrender("lowess", 2 * window, causal=True).residuals(values), baseline, window)
+    measured = recipe.measure(values[None], recipe.detrender.residuals((values - records)[None]))
+    departures = _departures(measured, recipe, baseline - first)
 
     steady = _steady_departures(values[:baseline], recipe, horizon, surrogates, seeds.seed_from(rng), workers)
     spread = np.sqrt(np.nanmean(steady**2, axis=(1, 2)))[:, None, None]

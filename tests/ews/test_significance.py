@@ -1,5 +1,7 @@
 """The tests' error rates, transitions found from the data, causal values and alarms."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -197,6 +199,21 @@ def test_alarms_on_steady_noise_come_at_the_rate_asked_for():
     options = {"window": 40, "horizon": 200, "false_alarms": 0.3, "surrogates": 99}
     alarmed = [ews.monitor(steady(rng, length=320), rng=rng, **options).alarms.any() for _ in range(80)]
     assert 0.06 < np.mean(alarmed) < 0.45
+
+
+@pytest.mark.parametrize("noise", [lambda rng: rng.standard_t(2, 780), lambda rng: rng.standard_normal(780).cumsum()])
+def test_heavy_tails_and_random_walks_seldom_sound_the_alarm(noise):
+    rng = np.random.default_rng(1)
+    alarmed = [ews.monitor(noise(rng), window=60, surrogates=80, rng=rng).alarms.any() for _ in range(100)]
+    assert sum(alarmed) <= 10
+
+
+@pytest.mark.parametrize("detrend", ["lowess", "difference", "none"])
+def test_a_lone_outlier_sounds_no_alarm_but_lasting_noise_does(detrend):
+    batch = [steady(np.random.default_rng(seed), length=500) for seed in range(10)]
+    watch = partial(ews.monitor, window=100, detrend=detrend, surrogates=80)
+    assert sum(watch(values + 25 * (np.arange(500) == 350)).alarms.any() for values in batch) <= 2
+    assert all(watch(values * np.repeat([1, 4], [350, 150])).alarms.any() for values in batch)
 
 
 def test_the_grid_repeats_the_analysis_and_skips_what_does_not_fit():

@@ -79,7 +79,7 @@ def analyze(
 
 
 def before_transition(data: pd.Series | pd.DataFrame, transition: Any, direction: str | None, causal: bool) -> Timeline:
-    """The timeline up to the transition. "auto" is sought in the series, or in the mean of several."""
+    """The timeline up to the transition, which is sought in the data if it is "auto"."""
     if not _is_auto(transition):
         return lay_out(data, transition=transition, direction=direction, causal=causal)
     found = time_before_change(lay_out(data, direction=direction))
@@ -91,9 +91,8 @@ def marking_shift(result: Analysis, transition: Any) -> Analysis:
     """The result, with any transition inside the analysed stretch that would pass for a warning of one."""
     if _is_auto(transition) or not result.warning:
         return result
-    level = result.series if result.series.ndim == 1 else result.series.mean(axis=1)
-    last = last_before_change(level.to_numpy())
-    return result if last is None else replace(result, shift=level.index[last])
+    last = last_before_change(np.atleast_2d(result.series.to_numpy().T))
+    return result if last is None else replace(result, shift=result.series.index[last])
 
 
 def _is_auto(transition: Any) -> bool:

@@ -101,7 +101,7 @@ def analyze_together(
     `table`, `column`, `group` and `time` are as in `analyze_many`, so a DataCollector's agent table will do. The other
     arguments are those of `analyze`, except that `stride` is by default the one that gives about 50 windows, and
     `null` is by default "fourier", or "ar" where gaps or uneven times rule that out. The transition "auto" is sought
-    in the variables' mean.
+    in the variables' mean and in their first principal component.
     """
     wide = _several(as_wide(as_panel(table, column, group, time)))
     timeline = before_transition(wide, transition, direction, causal)

@@ -33,15 +33,28 @@ def find_transition(series: Any, *, direction: str | None = None) -> Any:
 
 
 def time_before_change(timeline: Timeline) -> Any:
-    """`find_transition` for the mean of the timeline's variables."""
-    values = timeline.values().mean(axis=0)
+    """`find_transition` for the timeline's variables."""
+    values = timeline.values()
     last = last_before_change(values) or _start_of_freeze(values)
     return None if last is None else timeline.index[last]
 
 
 def last_before_change(values: np.ndarray) -> int | None:
-    """The position before an abrupt shift or the onset of a cycle, whichever comes first."""
-    return min(filter(None, (_last_before_shift(values), _last_before_cycle(values))), default=None)
+    """The position in (variable, time) values before an abrupt shift or the onset of a cycle, whichever comes first.
+
+    Several variables are searched in their mean, and in their first principal component, which shows moves that cancel
+    in the mean. Searching each one would find a shift by chance among many, and in every agent that switches.
+    """
+    views = [values.mean(axis=0)] + ([_first_component(values)] if len(values) > 1 else [])
+    found = (search(view) for view in views for search in (_last_before_shift, _last_before_cycle))
+    return min(filter(None, found), default=None)
+
+
+def _first_component(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean(axis=1, keepdims=True)
+    if len(centred) > centred.shape[1]:
+        return np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
+    return np.linalg.eigh(centred @ centred.T).eigenvectors[:, -1] @ centred
 
 
 def _last_before_cycle(values: np.ndarray) -> int | None:
@@ -89,10 +102,11 @@ def _autocorrelations(swings: np.ndarray) -> np.ndarray:
 
 
 def _start_of_freeze(values: np.ndarray) -> int | None:
-    moving = np.flatnonzero(values != values[-1])
-    if len(moving) and stuck_stretches(values[None], len(values) // 4)[0, -1]:
-        frozen_from = int(moving[-1]) + 1
-        return frozen_from if FEWEST_BEFORE <= frozen_from <= len(values) - 10 else None
+    """The position from which no variable moves again, if they rest too long for chance."""
+    moves = np.cumsum((np.diff(values, prepend=np.nan) != 0).any(axis=0), dtype=float)
+    frozen_from = int(moves.argmax())
+    if FEWEST_BEFORE <= frozen_from <= len(moves) - 10 and stuck_stretches(moves[None], len(moves) // 4)[0, -1]:
+        return frozen_from
     return None
 
 

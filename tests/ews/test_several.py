@@ -134,3 +134,18 @@ def test_a_joint_analysis_says_where_it_stopped():
     result = ews.analyze_together(WIDE.add(20 * (WIDE.index >= 90), axis=0), transition="auto", surrogates=0)
     assert 85 <= result.transition < 90
     assert f"after {result.transition}, so only the part" in result.notes[0]
+
+
+@pytest.mark.parametrize("variables", [2, 400])
+def test_a_shift_that_cancels_in_the_mean_is_found(variables):
+    noise = np.random.default_rng(1).standard_normal((300, variables))
+    table = pd.DataFrame(noise + np.outer(np.arange(300) >= 250, np.resize([20, -20], variables)))
+    assert ews.analyze_together(table, transition="auto", surrogates=0).transition == pytest.approx(247, abs=2)
+    assert ews.analyze_together(pd.DataFrame(noise), transition="auto", surrogates=0).transition is None
+
+
+def test_shares_that_add_up_freeze_when_they_stop_moving():
+    cooperators = np.random.default_rng(1).integers(40, 60, 300)
+    cooperators[200:] = 50
+    table = pd.DataFrame({"C": cooperators, "D": 100 - cooperators})
+    assert ews.analyze_together(table, transition="auto", surrogates=0).transition == 200

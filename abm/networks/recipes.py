@@ -165,6 +165,7 @@ class Lattice(Recipe):
         return 1 if self.mean_degree == 2 else next(divisors)
 
     def stack(self, seed: int, runs: np.ndarray) -> Adjacency:
+        checks.fits_in_memory(str(self), 24 * (self.n + self.link_count), cure="lower n or mean_degree")
         grid = np.arange(self.n, dtype=np.int32).reshape(self.rows, -1)
         shifts = [(0, 1), (1, 0), (1, 1), (1, -1)][: int(self.mean_degree) // 2]
         links = np.stack([np.stack([grid, np.roll(grid, shift, (0, 1))], axis=-1) for shift in shifts])

@@ -21,12 +21,14 @@ NUMBER = {
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?"
 YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?:[T ].*)?|\d{4}[-/]\d{1,2}|\d{4}-?Q[1-4]"
 YEAR_LAST = r"(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d\d)((?:,? .*)?)"
-MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+MONTH_STEMS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+MONTH = rf"(?i:{MONTH_STEMS})[a-zA-Z]*\.?"
 IN_WORDS = (
     rf"(?:\w+,? )?(?:\d{{1,2}}\w*[- ]{MONTH},?[- ]|{MONTH} \d{{1,2}}\w*,? )\d{{2,4}}(?:,? .*)?"
     rf"|(?:{MONTH}[- ]|\d\d?/)\d{{4}}"
 )
-DATE = f"(?:{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS}|{CLOCK})"
+SHORT_MONTH = rf"(?i:{MONTH_STEMS})-\d\d"
+DATE = f"(?:{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS}|{SHORT_MONTH}|{CLOCK})"
 
 
 def is_missing(text: pd.Series) -> pd.Series:
@@ -108,6 +110,8 @@ def to_dates(text: pd.Series, *, dayfirst: bool | None) -> pd.Series:
         raise cell_error(text, wrong, "is not a date; write dates as 2019-07-20")
     if present.str.fullmatch(CLOCK).all():
         return pd.to_timedelta(present.where(present.str.count(":") == 2, present + ":00")).reindex(text.index)
+    if (short := present.str.fullmatch(SHORT_MONTH)).any():
+        return _short_months(present, short).reindex(text.index)
     numeric = present.str.fullmatch(YEAR_LAST).astype(bool)
     readings = [_parse(present)] if not numeric.any() else _both_ways(present, numeric, dayfirst)
     best = min(readings, key=lambda dates: dates.isna().sum())
@@ -118,6 +122,18 @@ def to_dates(text: pd.Series, *, dayfirst: bool | None) -> pd.Series:
     if not present.str.contains(r"\d{4}").all() and np.ptp(best.dt.year) > 60:
         raise cell_error(text, best == best.max(), "has a two-digit year that may be in either century; write all four")
     return best.reindex(text.index)
+
+
+def _short_months(text: pd.Series, short: pd.Series) -> pd.Series:
+    """Jan-20 is a spreadsheet's January 2020 if the column runs in order through a new year, as days would not."""
+    if short.all():
+        dates = pd.to_datetime(text, format="%b-%y")
+        distinct = dates.drop_duplicates().dt
+        steps = np.diff(12 * distinct.year + distinct.month)
+        near, new_year = np.abs(steps) < 12, np.diff(distinct.year) != 0
+        if (near & new_year).any() and near.mean() > 0.5 and len(set(np.sign(steps))) == 1:
+            return dates
+    raise cell_error(text, short, "may give a day or a year, of either century; write the year in full, as 2020-01")
 
 
 def _both_ways(text: pd.Series, numeric: pd.Series, dayfirst: bool | None) -> list[pd.Series]:

@@ -266,3 +266,21 @@ def test_missing_damaged_and_foreign_files(write, tmp_path):
     for path, cause in cases.items():
         with pytest.raises(InputError, match=cause):
             files.read_table(path)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("step", ["MS", "QS"])
+def test_a_spreadsheets_short_months_are_read_if_they_pass_a_new_year(tmp_path, step, order):
+    months = pd.date_range("1998-10-01", periods=20, freq=step)[::order]
+    pd.DataFrame({"month": months.strftime("%b-%y"), "algae": 1.5}).to_csv(tmp_path / "a.csv", index=False)
+    assert files.read_series(tmp_path / "a.csv").index.tolist() == months.tolist()
+
+
+@pytest.mark.parametrize(
+    "dates",
+    ["Jan-20 Jan-21 Jan-22", "Jan-15 Feb-15 Mar-15", "Jan-30 Jan-31 Feb-01", "Jan-15 Feb-15 Mar-16", "Dec-68 Jan-69"],
+)
+def test_short_months_that_may_be_days_are_refused(tmp_path, dates):
+    pd.DataFrame({"date": dates.split(), "algae": 1.5}).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match=r"Line 2.*a day or a year"):
+        files.read_series(tmp_path / "a.csv")

@@ -75,10 +75,11 @@ def _compiled_loop(model: Any, coding: Coding) -> Any:
                 change = ops.sum(self.regressors(window)[:, :, None] * weights[:, :-1], axis=1) + weights[:, -1]
                 change = change + ops.take(shocks, index, axis=1)
                 moved = change * gain + trend
-                room = ops.where(coding.logged, ops.log(top / size), top - size)
-                excess = ops.where(capped, ops.maximum(moved - room, 0.0), 0.0)
-                change = change + (ops.maximum(floor - size - moved, 0.0) - excess) * per_gain
-                moved = moved - excess
+                change = change + ops.maximum(floor - size - moved, 0.0) * per_gain
+                if capped.any():
+                    room = ops.where(coding.logged, ops.log(top / size), top - size)
+                    excess = ops.where(capped, ops.maximum(moved - room, 0.0), 0.0)
+                    change, moved = change - excess * per_gain, moved - excess
                 size = ops.where(coding.logged, size * ops.exp(moved), ops.maximum(size + moved, floor))
                 row = ops.clip(ops.stack([size - centre, change], axis=-1), -LARGEST_INPUT, LARGEST_INPUT)
                 return pushed(window, row), size, pushed(changes, change)

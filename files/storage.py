@@ -3,6 +3,7 @@
 import hashlib
 import json
 from importlib.metadata import version
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ def stamp() -> dict[str, Any]:
 
 def check_format(stored: dict[Any, Any], path: Path) -> None:
     """Refuse what a later tipwatch wrote in a format that this one does not know."""
+    if not isinstance(stored.get("tipwatch_format", FORMAT), Integral):
+        raise InputError(f"{path} is damaged: its tipwatch_format is not a whole number; save it again.")
     if stored.get("tipwatch_format", FORMAT) > FORMAT:
         raise InputError(
             f"{path} has the newer format {stored['tipwatch_format']}, from tipwatch {stored.get('tipwatch_version')}; "
@@ -54,7 +57,10 @@ def save(result: xr.Dataset | pd.DataFrame, path: str | Path, *, overwrite: bool
             # Through memory, because HDF5 can crash the process when the disk fills under it.
             partial.write_bytes(stamped.to_netcdf(engine="h5netcdf", encoding=dict.fromkeys(numeric, packed)))
         elif suffix == ".parquet":
-            stamped.to_parquet(partial)
+            try:
+                stamped.to_parquet(partial)
+            except (ValueError, TypeError) as error:
+                raise InputError(f"Parquet cannot hold this table ({str(error)[:200]}); save it as .csv.") from error
         else:
             _write_csv(stamped, partial, check_writable(_sidecar(path), overwrite=overwrite))
 
@@ -86,6 +92,8 @@ def _sidecar(path: Path) -> Path:
 
 
 def _write_csv(table: pd.DataFrame, path: Path, sidecar: Path) -> None:
+    if table.columns.nlevels > 1:
+        raise InputError("The columns have several levels of names; give each one name, or save the table as .parquet.")
     if not any(table.index.names) and not table.index.equals(pd.RangeIndex(len(table))):
         table = table.rename_axis([f"index_{level}" for level in range(table.index.nlevels)])
     levels = table.index.nlevels if any(table.index.names) else 0
@@ -96,6 +104,12 @@ def _write_csv(table: pd.DataFrame, path: Path, sidecar: Path) -> None:
     layout = {
         "index_columns": levels,
         "types": types,
+        "categories": {
+            position: {"categories": kind.categories.tolist(), "ordered": kind.ordered}
+            for position, kind in enumerate(flat.dtypes)
+            if isinstance(kind, pd.CategoricalDtype)
+            and kind.categories.inferred_type in ("integer", "floating", "string")
+        },
         "sha256": hashlib.sha256(content).hexdigest(),
     }
     path.write_bytes(content)
@@ -116,6 +130,9 @@ def _read_csv(path: Path) -> pd.DataFrame:
     for position, kind in enumerate(layout["types"]):
         column = table.iloc[:, position]
         column = column.map({"True": True, "False": False} if kind.startswith("bool") else undo_defusing)
+        if stored := layout.get("categories", {}).get(str(position)):
+            kind = pd.CategoricalDtype(**stored)
+            column = column.astype(float) if kind.categories.dtype.kind in "iuf" else column
         table.isetitem(position, column.astype(kind))
     table = table.rename(columns=undo_defusing)
     if layout["index_columns"]:

@@ -96,7 +96,10 @@ class Table:
             return values.to_numbers(column, decimal=self.decimal, usual=self._usual_mark, delimiter=self.delimiter)
         if self.kind(name) == "date":
             raise InputError(f"The column {name!r} holds dates; choose a column of numbers.")
-        return column.astype(float)
+        numbers = column.astype(float)
+        if (endless := np.isinf(numbers)).any():
+            raise values.cell_error(numbers, endless, "is infinite; correct it, or leave the cell empty")
+        return numbers
 
     def dates(self, name: str) -> pd.Series:
         """The column as dates, or an error that names the first cell that is not one."""
@@ -160,11 +163,17 @@ def read_parquet(path: Path) -> pd.DataFrame:
         if size.num_rows * size.num_columns > MOST_CELLS:
             raise InputError(f"{path.name} holds over {MOST_CELLS:,} cells; save only the part that you need.")
         table = pd.read_parquet(path)
+    if table.empty:
+        raise InputError(f"{path.name} is empty; give a file with data in it.")
     if any(table.index.names) or not table.index.equals(pd.RangeIndex(len(table))):
         table = table.reset_index(allow_duplicates=True)
     table = table.set_axis(_distinct(list(map(str, table))), axis=1).set_axis(range(1, len(table) + 1))
-    text = [name for name in table if table[name].dtype.kind not in "biufMm"]
-    return table.astype(dict.fromkeys(text, TEXT)).fillna(dict.fromkeys(text, ""))
+    for name, kind in table.dtypes.items():
+        if kind.kind not in "biufMm":
+            table[name] = table[name].astype(TEXT).fillna("").str.strip()
+        elif isinstance(kind, pd.ArrowDtype) and kind.kind in "Mm":
+            table[name] = pd.DatetimeIndex(table[name]) if kind.kind == "M" else pd.TimedeltaIndex(table[name])
+    return table
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -284,3 +284,21 @@ def test_short_months_that_may_be_days_are_refused(tmp_path, dates):
     pd.DataFrame({"date": dates.split(), "algae": 1.5}).to_csv(tmp_path / "a.csv", index=False)
     with pytest.raises(InputError, match=r"Line 2.*a day or a year"):
         files.read_series(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("kind", ["date32[pyarrow]", "timestamp[us][pyarrow]"])
+def test_parquet_with_arrow_dates_and_padded_text(tmp_path, kind):
+    days = pd.date_range("2020-01-05", periods=3)
+    pd.DataFrame({"date": days, "algae": [" 1.5", "2 ", None]}).astype({"date": kind}).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    series = files.read_series(tmp_path / "a.parquet")
+    assert isinstance(series.index, pd.DatetimeIndex)
+    assert series.dropna().to_dict() == {days[0]: 1.5, days[1]: 2}
+
+
+@pytest.mark.parametrize(("algae", "cause"), [([], "is empty"), ([1, float("inf"), 3], "Line 2.*infinite")])
+def test_parquet_is_held_to_the_same_rules_as_text(tmp_path, algae, cause):
+    pd.DataFrame({"step": range(len(algae)), "algae": algae}).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match=cause):
+        files.read_series(tmp_path / "a.parquet")

@@ -131,3 +131,36 @@ def test_format_1_sweep_still_opens_and_goes_on(tmp_path):
     pd.testing.assert_frame_equal(grown[:2], stored)
     assert len(list(folder.glob("cells/*"))) == 3
     assert json.loads((folder / "study.json").read_text())["seed"] == 1
+
+
+def test_categories_keep_their_type_and_order_in_csv(tmp_path):
+    table = pd.DataFrame(
+        {
+            "n": pd.Categorical([10, 2, None]),
+            "selection": pd.Categorical([0.1, 1 / 3, 1e-7]),
+            "level": pd.Categorical(["low", "=high", None], ["low", "unseen", "=high"], ordered=True),
+        }
+    )
+    files.save(table, tmp_path / "a.csv")
+    pd.testing.assert_frame_equal(files.load(tmp_path / "a.csv"), table)
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "cause"),
+    [
+        (pd.DataFrame({("x", "mean"): [1], ("x", "max"): [2]}), "a.csv", "several levels"),
+        (pd.DataFrame({"node": [1, "Ann"]}), "a.parquet", "Parquet cannot hold"),
+    ],
+)
+def test_a_table_that_could_not_be_loaded_again_is_not_saved(tmp_path, table, name, cause):
+    with pytest.raises(InputError, match=cause):
+        files.save(table, tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_damaged_format_number_is_refused(tmp_path):
+    table = pd.DataFrame({"x": [1]})
+    table.attrs["tipwatch_format"] = "1"
+    table.to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="damaged"):
+        files.load(tmp_path / "a.parquet")

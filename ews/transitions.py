@@ -10,6 +10,7 @@ from tipwatch.ews.timeline import Timeline, as_series, lay_out
 
 FEWEST_BEFORE = 40
 MOST_BLOCKS = 120
+FEW_STATES = 10
 # A shift counts from this many standard deviations of what came before, which steady noise does not reach.
 SHIFT_SDS = 4.5
 # A random walk does stray that far, but not suddenly.
@@ -44,8 +45,11 @@ def last_before_change(values: np.ndarray) -> int | None:
 
     Several variables are searched in their mean, and in their first principal component, which shows moves that cancel
     in the mean. Searching each one would find a shift by chance among many, and in every agent that switches.
+    The component of agents with a few states jumps by nature too, so for them the mean is searched alone.
     """
-    views = [values.mean(axis=0)] + ([_first_component(values)] if len(values) > 1 else [])
+    views = [values.mean(axis=0)]
+    if len(values) > 1 and len(np.unique(values)) > FEW_STATES:
+        views.append(_first_component(values))
     found = (search(view) for view in views for search in (_last_before_shift, _last_before_cycle))
     return min(filter(None, found), default=None)
 

@@ -144,6 +144,12 @@ def test_a_shift_that_cancels_in_the_mean_is_found(variables):
     assert ews.analyze_together(pd.DataFrame(noise), transition="auto", surrogates=0).transition is None
 
 
+def test_agents_that_switch_now_and_then_are_no_shift():
+    strategies = (np.random.default_rng(1).random((30, 300, 50)) < 0.01).cumsum(axis=1) % 2
+    results = [ews.analyze_together(pd.DataFrame(table), transition="auto", surrogates=0) for table in strategies]
+    assert sum(result.transition is not None for result in results) <= 1
+
+
 def test_shares_that_add_up_freeze_when_they_stop_moving():
     cooperators = np.random.default_rng(1).integers(40, 60, 300)
     cooperators[200:] = 50

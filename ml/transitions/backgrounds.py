@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from tipwatch.ml.transitions.draws import log_uniform, red_noise, wander
+from tipwatch.ml.transitions.draws import log_uniform, ramp, red_noise, signed, wander
 
 SETTLING = 200
 
@@ -52,3 +52,10 @@ def counts(rng: np.random.Generator, length: int) -> np.ndarray:
         rng, length
     )
     return rng.poisson(log_uniform(rng, 0.3, 100) * np.exp(swings)).astype(float)
+
+
+def growth(rng: np.random.Generator, length: int) -> np.ndarray:
+    """An amount or a count that grows or shrinks, and whose noise follows its size."""
+    swings = log_uniform(rng, 0.005, 0.4) * autoregressive(rng, length)
+    amounts = np.exp(signed(rng, 0.2, 3) * ramp(rng, length) + swings)
+    return rng.poisson(log_uniform(rng, 2, 1000) * amounts).astype(float) if rng.random() < 0.4 else amounts

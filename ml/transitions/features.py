@@ -16,14 +16,22 @@ REACHES = (LONGEST, 8, 16, 16, 16, 16, 16)
 FEWEST_AVERAGES = 20
 
 LAGS = 4
-INDICATORS = ("log_variance", "flatness", "skew", "log_innovation", *(f"partial_ac{lag + 1}" for lag in range(LAGS)))
+INDICATORS = (
+    *("level", "log_variance", "flatness", "skew", "log_innovation", "innovation_flatness", "robust_ac1", "robust_ac2"),
+    *(f"partial_ac{lag + 1}" for lag in range(LAGS)),
+)
+LEVEL, VARIANCE, FLATNESS, SKEW, INNOVATION, INNOVATION_FLATNESS, ROBUST_AC1, _, PARTIAL_AC1 = range(9)
+# How far these stray from a straight course tells a steady drift from bursts.
+WATCHED = (VARIANCE, INNOVATION, PARTIAL_AC1, PARTIAL_AC1 + 1)
 
-BLOCKS = 20
+BLOCKS, TENTHS = 20, 10
 _MIDDLES = (np.arange(BLOCKS) + 0.5) / BLOCKS
 # The weight of each block in each window: the whole record, a falling and a rising ramp, and the two last parts.
 WINDOWS = np.array([np.ones(BLOCKS), 1 - _MIDDLES, _MIDDLES, _MIDDLES > 0.75, _MIDDLES > 0.9])
+WHOLE, FALLING, RISING = range(3)
+_SPANS = np.vstack([WINDOWS, np.eye(TENTHS).repeat(BLOCKS // TENTHS, axis=1)])
 CONTEXT = ("present", "log_length", "missing", "ties")
-SHAPE = (len(STRIDES), len(WINDOWS) * len(INDICATORS) + len(CONTEXT))
+SHAPE = (len(STRIDES), len(WINDOWS) * len(INDICATORS) + len(WATCHED) + len(CONTEXT))
 
 TINY = 1e-24
 
@@ -31,7 +39,8 @@ TINY = 1e-24
 def describe(values: np.ndarray) -> np.ndarray:
     """The features (view, feature) of evenly spaced values, with NaN for gaps.
 
-    A view holds each of INDICATORS for the whole record, their departures from that in the other WINDOWS, and CONTEXT.
+    A view holds each of INDICATORS for the whole record, their departures from that in the other WINDOWS, the scatter
+    of the WATCHED ones, and CONTEXT. The whole record's level is the log of its spread, trend included.
     """
     values = thinned(values)
     values = values / (np.nanmax(np.abs(values)) or 1.0)
@@ -56,50 +65,72 @@ def _describe(values: np.ndarray) -> np.ndarray:
         if count < FEWEST_AVERAGES:
             break
         averages = _averaged(values, STRIDES[view])
-        table = _indicators(averages - _local_line(averages, min(REACHES[view], max(count // 8, 5))))
+        table = _indicators(averages, min(REACHES[view], max(count // 8, 5)))
         if view == 0:
-            upright, unit = np.copysign(1.0, table[0, 2]), table[0, 0]
-        table[:, 2] *= upright
-        table[:, 3] -= table[0, 0]
-        table[:, 0] -= unit
+            upright, unit = np.copysign(1.0, table[RISING, LEVEL] - table[FALLING, LEVEL]), table[WHOLE, VARIANCE]
+        table[:, LEVEL] *= upright
+        table[:, SKEW] *= upright
+        table[:, INNOVATION] -= table[WHOLE, VARIANCE]
+        spread = np.log(np.nanvar(averages) + TINY) - table[WHOLE, VARIANCE]
+        table[:, VARIANCE] -= unit
         # Departures are less noisy in a longer record, and so count for more.
-        table[1:] = (table[1:] - table[0]) * (count / 256) ** 0.25
-        features[view, : table.size] = np.arcsinh(table.ravel())
-        features[view, table.size :] = np.array([1.0, np.log(count / FEWEST_AVERAGES), missing, ties])
+        trust = (count / 256) ** 0.25
+        table[1:] = (table[1:] - table[WHOLE]) * trust
+        table[WHOLE, LEVEL] = spread
+        scatter = np.array([_scatter(table[len(WINDOWS) :, column]) for column in WATCHED])
+        context = np.array([1.0, np.log(count / FEWEST_AVERAGES), missing, ties])
+        features[view] = np.concatenate(
+            (np.arcsinh(table[: len(WINDOWS)].ravel()), np.log(trust * scatter + 1e-3), context)
+        )
     return features
 
 
 @njit(cache=True, nogil=True)
-def _indicators(residuals: np.ndarray) -> np.ndarray:
-    """The table (window, indicator). Partial autocorrelations are Burg's, with earlier lags removed record-wide."""
-    table = np.empty((len(WINDOWS), len(INDICATORS)))
-    variance = _window_means(residuals**2) + TINY
-    table[:, 0] = np.log(variance)
-    table[:, 1] = np.log(_window_means(np.abs(residuals)) ** 2 + TINY) - table[:, 0]
-    table[:, 2] = _window_means(residuals**3) / variance**1.5
+def _indicators(values: np.ndarray, reach: int) -> np.ndarray:
+    """The table (span, indicator). Partial autocorrelations are Burg's, with earlier lags removed record-wide."""
+    table = np.empty((len(_SPANS), len(INDICATORS)))
+    residuals = values - _local_line(values, reach)
+    variance, size = _span_means(residuals**2) + TINY, _span_means(np.abs(residuals)) + TINY**0.5
+    table[:, LEVEL] = _span_means(values) / variance[WHOLE] ** 0.5
+    table[:, VARIANCE] = np.log(variance)
+    table[:, FLATNESS] = np.log(size**2 / variance)
+    table[:, SKEW] = _span_means(residuals**3) / variance**1.5
+    for lag in (1, 2):
+        # For normal values this is the arctanh of the autocorrelation, but a few wild ones move it less.
+        sums, differences = residuals[lag:] + residuals[:-lag], residuals[lag:] - residuals[:-lag]
+        ratio = (_span_means(np.abs(sums)) + 1e-3 * size) / (_span_means(np.abs(differences)) + 1e-3 * size)
+        table[:, ROBUST_AC1 + lag - 1] = np.log(ratio)
     forward, backward = residuals, residuals
     for lag in range(LAGS):
         forward, backward = forward[1:], backward[:-1]
-        partial = 2 * _window_means(forward * backward) / (_window_means(forward**2 + backward**2) + TINY)
-        table[:, 4 + lag] = np.arctanh(0.9995 * partial)
-        forward, backward = forward - partial[0] * backward, backward - partial[0] * forward
-    table[:, 3] = np.log(_window_means(forward**2) + 1e-6 * variance)
+        partial = 2 * _span_means(forward * backward) / (_span_means(forward**2 + backward**2) + TINY)
+        table[:, PARTIAL_AC1 + lag] = np.arctanh(0.9995 * partial)
+        forward, backward = forward - partial[WHOLE] * backward, backward - partial[WHOLE] * forward
+    innovation = _span_means(forward**2) + 1e-6 * variance
+    table[:, INNOVATION] = np.log(innovation)
+    table[:, INNOVATION_FLATNESS] = np.log((_span_means(np.abs(forward)) + 1e-3 * size) ** 2 / innovation)
     return table
 
 
 @njit(cache=True, nogil=True)
-def _window_means(terms: np.ndarray) -> np.ndarray:
-    """The mean in each window, given one more term at the record's mean so that an empty window shows no change."""
-    totals, counts = np.zeros(len(WINDOWS)), np.zeros(len(WINDOWS))
+def _span_means(terms: np.ndarray) -> np.ndarray:
+    """The mean in each window and each tenth, given one more term at the record's mean so a gap shows no change."""
+    totals, counts = np.zeros(len(_SPANS)), np.zeros(len(_SPANS))
     for block in range(BLOCKS):
         total, count = 0.0, 0
         for term in terms[block * len(terms) // BLOCKS : (block + 1) * len(terms) // BLOCKS]:
             if not np.isnan(term):
                 total, count = total + term, count + 1
-        for window in range(len(WINDOWS)):
-            totals[window] += WINDOWS[window, block] * total
-            counts[window] += WINDOWS[window, block] * count
-    return (totals + totals[0] / max(counts[0], 1.0)) / (counts + 1)
+        for span in range(len(_SPANS)):
+            totals[span] += _SPANS[span, block] * total
+            counts[span] += _SPANS[span, block] * count
+    return (totals + totals[WHOLE] / max(counts[WHOLE], 1.0)) / (counts + 1)
+
+
+@njit(cache=True, nogil=True)
+def _scatter(course: np.ndarray) -> float:
+    """The standard deviation about a straight line."""
+    return float(np.std(course - _local_line(course.copy(), len(course))))
 
 
 @njit(cache=True, nogil=True)

@@ -21,11 +21,12 @@ def build() -> Any:
     from tipwatch.ml.backend import keras
 
     features = keras.Input(SHAPE)
-    views = keras.layers.Dense(64, "silu")(features)
-    views = keras.layers.Dense(32, "silu")(views)
+    views = features
+    for units in (128, 96, 48):
+        views = keras.layers.Dense(units, "silu")(views)
     whole = keras.layers.Flatten()(views)
-    whole = keras.layers.Dense(128, "silu")(whole)
-    whole = keras.layers.Dense(64, "silu")(whole)
+    for units in (192, 96):
+        whole = keras.layers.Dense(units, "silu")(whole)
     return keras.Model(features, keras.layers.Dense(len(KINDS) + 1, "softmax")(whole))
 
 

@@ -9,7 +9,7 @@ from tipwatch.ml import saving, training
 from tipwatch.ml.transitions import network
 from tipwatch.ml.transitions.training_set import training_set
 
-SEED, SERIES = 1, 500_000
+SEED, SERIES = 1, 1_200_000
 FINGERPRINTED = 500
 
 
@@ -25,7 +25,7 @@ def rebuild(
     """Generate `series` records, train the network on them and save it. Returns its loss on those held out."""
     saving.check_path(out, overwrite=overwrite)
     series, seed = checks.whole("series", series, low=100), seeds.seed_from(rng)
-    checks.fits_in_memory(f"{series:,} series", 7000 * series, cure="ask for fewer")
+    checks.fits_in_memory(f"{series:,} series", 6500 * series, cure="ask for fewer")
     features, allowed = training_set(series, seed=seed, workers=workers, progress=progress)
     model, history = training.train(
         network.build,
@@ -35,11 +35,11 @@ def rebuild(
         seed=seed,
         validation=0.03,
         scale=-1,
-        epochs=14,
-        batch_size=256,
+        epochs=18,
+        batch_size=512,
         learning_rate=3e-3,
         final_rate=1e-5,
-        l2=3e-5,
+        l2=1.5e-5,
         patience=None,
         progress=progress,
     )

@@ -27,7 +27,9 @@ def recorded(rng: np.random.Generator, signal: np.ndarray, length: int) -> np.nd
     """`signal` as a record of `length` points: disturbed, resampled, and perhaps detrended already."""
     values = _standardised(signal)
     clean = length == len(signal) and rng.random() < CLEAN_SHARE
-    if not clean:
+    if clean:
+        values = _some_of(rng, values, {_trend: 0.3})
+    else:
         values = _some_of(rng, values, BEFORE_SAMPLING)
         if length != len(values):
             values = _resampled(rng, values, length)
@@ -74,7 +76,7 @@ def _trend(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:
         curve = np.tanh(log_uniform(rng, 2, 12) * (time - rng.random())) / 2
     else:
         curve = ramp(rng, len(values))
-    return values + signed(rng, 1, 1e4 if rng.random() < 0.1 else 60) * curve
+    return values + signed(rng, 1, 1e4 if rng.random() < 0.1 else 200) * curve
 
 
 def _seasons(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:

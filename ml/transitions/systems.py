@@ -110,6 +110,9 @@ def _record(rng: np.random.Generator, draw: Draw, kind: int, path: np.ndarray) -
         states = _quiet_enough_run(rng, system, branch, path, rest)
         if states is not None:
             break
+    if draw is normal_form and kind == cubic.TRANSCRITICAL and rng.random() < 0.4:
+        # A rare species, or a rare behaviour, cannot fall below zero.
+        return np.abs(states[SETTLING:, 0])
     if rng.random() < 0.5:
         states = states - rest
     if draw is normal_form:

@@ -41,12 +41,13 @@ HARMLESS: dict[str, tuple[Family, float]] = {
     "steady invasion": (partial(own_models.invasion, tips=False), 1.5),
     "steady public goods": (partial(own_models.public_goods, tips=False), 1.5),
     "steady predator and prey": (partial(own_models.predator_prey, tips=False), 0.03),
-    "AR(1)": (_never(backgrounds.autoregressive), 22),
+    "AR(1)": (_never(backgrounds.autoregressive), 18),
     "resonant noise": (_never(backgrounds.resonant), 3),
     "long memory": (_never(backgrounds.long_memory), 6),
     "cycle": (_never(backgrounds.cycle), 2.47),
     "chaos": (_never(backgrounds.chaos), 0.5),
     "counts": (_never(backgrounds.counts), 2),
+    "growth": (_never(backgrounds.growth), 4),
 }
 FAMILIES = APPROACHING | HARMLESS
 _ALLOWED = dict(zip((*range(len(KINDS)), NO_TRANSITION), np.eye(len(KINDS) + 1), strict=True))

@@ -5,7 +5,16 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.signal import lfilter
 
-from tipwatch.ml.transitions.features import INDICATORS, LONGEST, SHAPE, WINDOWS, _local_line, describe, thinned
+from tipwatch.ml.transitions.features import (
+    INDICATORS,
+    LONGEST,
+    SHAPE,
+    WINDOWS,
+    _local_line,
+    _scatter,
+    describe,
+    thinned,
+)
 
 
 def first_view(values):
@@ -20,6 +29,21 @@ def test_partial_autocorrelations_are_those_of_the_process(missing):
     found = first_view(np.where(rng.random(LONGEST) < missing, np.nan, values))
     partials = [np.tanh(found[f"partial_ac{lag}"][0]) for lag in (1, 2, 3, 4)]
     np.testing.assert_allclose(partials, [0.9 / 1.5, -0.5, 0, 0], atol=0.07)
+    robust = [np.tanh(found[f"robust_ac{lag}"][0]) for lag in (1, 2)]
+    np.testing.assert_allclose(robust, [0.6, 0.9 * 0.6 - 0.5], atol=0.07)
+
+
+@pytest.mark.parametrize("rise", [30, -30])
+def test_the_level_is_the_trend_in_units_of_the_noise_and_always_rises(rise):
+    level = first_view(np.random.default_rng(0).standard_normal(LONGEST) + np.linspace(0, rise, LONGEST))["level"]
+    assert level[0] == pytest.approx(np.log(1 + 30**2 / 12), abs=0.1)
+    centres = np.array([1 / 3, 2 / 3, 0.875, 0.95])
+    np.testing.assert_allclose(level[1:], 30 * (centres - 0.5) * (LONGEST / 256) ** 0.25, rtol=0.06)
+
+
+def test_scatter_is_the_deviation_from_a_fitted_line():
+    course, time = np.random.default_rng(0).standard_normal(10).cumsum(), np.arange(10)
+    assert _scatter(course) == pytest.approx(np.std(course - np.polyval(np.polyfit(time, course, 1), time)))
 
 
 def test_windows_hold_the_departure_from_the_whole_record():

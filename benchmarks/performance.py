@@ -31,7 +31,7 @@ def introduction() -> str:
         "# Performance\n\n`python benchmarks/performance.py` writes this page; it needs the `benchmark` and `offline` "
         f"extras, and Chromium.\nThe figures are from {os.cpu_count()} cores ({(names or [platform.machine()])[0]}) "
         f"with Python {platform.python_version()}, {libraries}.\nEach comparison is side by side in one run. "
-        "Expect repeats to differ by about a tenth.\n"
+        "The host is shared, so repeats can differ by half.\n"
     )
 
 

@@ -82,11 +82,11 @@ def row_of(case: Any, seconds: list[float]) -> dict[str, Any]:
 
 def print_ranking(measured: list[tuple[Any, list[float]]]) -> None:
     gaps = []
-    for case, (_, warm, large) in ((case, seconds) for case, seconds in measured if case.power is not None):
+    for case, (cold, warm, large) in ((case, seconds) for case, seconds in measured if case.power is not None):
         needed = warm * 10**case.power
         if large > max(EXCESS * needed, needed + NOTICEABLE):
             growth = {"grows as the power": math.log10(large / warm), "its job needs": case.power}
-            gaps.append(row_of(case, [_, warm, large]) | growth | {"seconds lost": large - needed})
+            gaps.append(row_of(case, [cold, warm, large]) | growth | {"seconds lost": large - needed})
     title = "Entries that grow faster than their job needs"
     if gaps:
         print_table(title, sorted(gaps, key=lambda row: -row["seconds lost"]))

@@ -3,6 +3,8 @@
 import networkx as nx
 import numpy as np
 
+from tipwatch.core.seeds import generator
+
 # Up to this size every node is a pivot, and the stress is exact.
 MOST_NODES_FOR_ALL_PAIRS = 300
 PIVOTS = 150
@@ -35,7 +37,7 @@ def _pivot_distances(links: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]
     from scipy.sparse import csgraph, csr_array
 
     matrix = csr_array((np.ones(len(links)), tuple(links.T.astype(np.int32))), shape=(n, n))
-    pivots = np.random.default_rng(0).permutation(n)[: PIVOTS if n > MOST_NODES_FOR_ALL_PAIRS else n]
+    pivots = generator(0).permutation(n)[: PIVOTS if n > MOST_NODES_FOR_ALL_PAIRS else n]
     distances = csgraph.dijkstra(matrix, directed=False, indices=pivots).T
     apart = np.isinf(distances)
     return pivots, np.where(apart, 1 + 0.7 * distances[~apart].max(), distances)
@@ -48,7 +50,7 @@ def _least_stress(links: np.ndarray, n: int) -> np.ndarray:
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1, keepdims=True) + squares.mean()
     axes = np.linalg.svd(centred, full_matrices=False)[0][:, :2]
     # The jitter parts nodes that lie alike towards every pivot, such as the leaves of one hub.
-    points = _fitted(axes @ [1, 1j]) * distances.max() / 2 + np.random.default_rng(0).normal(0, 0.2, (n, 2)) @ [1, 1j]
+    points = _fitted(axes @ [1, 1j]) * distances.max() / 2 + generator(0).normal(0, 0.2, (n, 2)) @ [1, 1j]
 
     # Each pivot stands for its share of the nodes, but never counts for more than half a link.
     weights = np.where(distances > 1, np.minimum(n / len(pivots) / np.maximum(squares, 1), 0.5), 0)

@@ -23,9 +23,11 @@ class Guess(NamedTuple):
     unfamiliar: list[str]
 
 
-def use_guesses(classifier: Any, model: abm.InvasionModel, network: Any) -> tuple[list[Guess], str]:
+def use_guesses(
+    classifier: Any, model: abm.InvasionModel, snapshot: abm.Snapshot, network: Any
+) -> tuple[list[Guess], str]:
     """The classifier's answers so far, and the present one in words."""
-    update, snapshot, flips = model.steps, model.snapshot(), flips_of(model)
+    update, flips = model.steps, flips_of(model)
     # The background work is done one job at a time, and it alone changes this.
     history: list[Guess] = solara.use_memo(list, [model, classifier])
     rows = range(0) if classifier is None else _rows_read(classifier, update)

@@ -103,7 +103,7 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
             yield list(known)
 
     live = use_background(follow, [model], [update, snapshot.defects.tobytes(), snapshot.dynamics])
-    guesses, guess_in_words = use_guesses(classifier, model, network)
+    guesses, guess_in_words = use_guesses(classifier, model, snapshot, network)
 
     history = live.value or []
     updates = [found.update for found in history]

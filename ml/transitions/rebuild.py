@@ -25,7 +25,7 @@ def rebuild(
     """Generate `series` records, train the network on them and save it. Returns its loss on those held out."""
     saving.check_path(out, overwrite=overwrite)
     series, seed = checks.whole("series", series, low=100), seeds.seed_from(rng)
-    checks.fits_in_memory(f"{series:,} series", 6500 * series, cure="ask for fewer")
+    checks.fits_in_memory(f"{series:,} series", 7000 * series, cure="ask for fewer")
     features, allowed = training_set(series, seed=seed, workers=workers, progress=progress)
     model, history = training.train(
         network.build,

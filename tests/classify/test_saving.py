@@ -54,7 +54,8 @@ untrained.fit(runs)
 
 def test_jax_opens_the_file_and_trains_each_network_without_tensorflow(saved, default_classifier):
     pytest.importorskip("jax")
-    inputs = np.array([default_classifier.network_.get_layer("scaling").get_config()["mean"]])
+    scaling = default_classifier.network_.get_layer("scaling").get_config()
+    inputs = np.random.default_rng(0).normal(scaling["mean"], np.sqrt(scaling["variance"]), (30, len(scaling["mean"])))
     code = f"""
 import json, sys
 sys.modules["tensorflow"] = None  # as if it were not installed
@@ -91,10 +92,13 @@ def test_the_file_carries_its_settings_and_plain_keras_opens_it(saved, default_c
         opened.save(saved.with_suffix(".pkl"))
 
 
-def test_a_file_of_format_1_still_predicts_the_same(tmp_path):
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_file_of_format_1_still_predicts_the_same(tmp_path, saved_again):
     expected = json.loads((DATA / "format-1.json").read_text())
-    ml.load(DATA / "format-1.keras").save(tmp_path / "again.keras")
-    classifier = ml.load(tmp_path / "again.keras")
+    classifier = ml.load(DATA / "format-1.keras")
+    if saved_again:
+        classifier.save(tmp_path / "again.keras")
+        classifier = ml.load(tmp_path / "again.keras")
     assert classifier.predict_proba(np.array(expected["counts"])) == pytest.approx(expected["from_counts"], abs=1e-5)
     runs = abm.simulate_invasions(abm.SmallWorld(n=20), runs=4, window=8, rng=2)
     assert classifier.predict_proba(runs) == pytest.approx(expected["from_states"], abs=1e-5)

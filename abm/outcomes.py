@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def outcomes(runs: "xr.Dataset", *names: str) -> list[np.ndarray]:
+def outcomes(runs: xr.Dataset, *names: str) -> list[np.ndarray]:
     """These variables, a value a run. Runs that `Dataset.where` has blanked in the first of them are left out."""
     for name in names:
         if name not in runs:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 WIDTH = 100
 
 
-def report_one(result: "ews.Analysis", data: "pd.Series", *, risk: bool, out: Path | None, as_json: bool) -> None:
+def report_one(result: ews.Analysis, data: pd.Series, *, risk: bool, out: Path | None, as_json: bool) -> None:
     """Print one series' findings, and write its plot and tables."""
     scored = _risk(data, result) if risk else {}
     if out is not None:
@@ -39,7 +39,7 @@ def report_one(result: "ews.Analysis", data: "pd.Series", *, risk: bool, out: Pa
     _finish(result.notes, out)
 
 
-def report_many(results: "ews.Analyses", data: "pd.Series", *, risk: bool, out: Path | None, as_json: bool) -> None:
+def report_many(results: ews.Analyses, data: pd.Series, *, risk: bool, out: Path | None, as_json: bool) -> None:
     """Print a row for each series of a long table, and write the plot and the tables."""
     summary = results.summary()
     scored = {key: _risk(results.given(key), result) for key, result in results.items()} if risk else {}
@@ -59,7 +59,7 @@ def report_many(results: "ews.Analyses", data: "pd.Series", *, risk: bool, out: 
     _finish(results.notes, out)
 
 
-def _risk(series: "pd.Series", result: "ews.Analysis") -> dict[str, Any]:
+def _risk(series: pd.Series, result: ews.Analysis) -> dict[str, Any]:
     backward = result.series.index[0] > result.series.index[-1]
     stretch = {"transition": result.transition, "direction": "backward" if backward else "forward"}
     try:
@@ -78,14 +78,14 @@ def _risk_in_words(scored: dict[str, Any]) -> str:
     )
 
 
-def _write(out: Path, figure: "Figure", indicators: "pd.DataFrame", summary: "pd.DataFrame") -> None:
+def _write(out: Path, figure: Figure, indicators: pd.DataFrame, summary: pd.DataFrame) -> None:
     # The command checked the folder before it began.
     visualization.save_figure(figure, out / "signals.png", overwrite=True)
     files.write_csv(indicators, out / "indicators.csv", overwrite=True)
     files.write_csv(summary, out / "summary.csv", overwrite=True)
 
 
-def _show(table: "pd.DataFrame") -> None:
+def _show(table: pd.DataFrame) -> None:
     print(f"\n{table.reset_index().to_string(index=False, float_format='{:.3f}'.format, na_rep='-')}\n")
 
 

@@ -44,7 +44,7 @@ def proportion(successes: int, trials: int, *, unknown: int = 0) -> Estimate:
     return Estimate(successes / trials, _wilson_low(successes, total), 1 - _wilson_low(trials - successes, total))
 
 
-def mean(values: "np.ndarray") -> Estimate:
+def mean(values: np.ndarray) -> Estimate:
     """The mean of independent values, with Student's interval."""
     from scipy.special import stdtrit
 
@@ -55,7 +55,7 @@ def mean(values: "np.ndarray") -> Estimate:
     return Estimate(centre, centre - reach, centre + reach)
 
 
-def mean_duration(values: "np.ndarray") -> Estimate:
+def mean_duration(values: np.ndarray) -> Estimate:
     """The mean of waiting times, whose long tail makes Student's interval too low and even negative.
 
     The lower end is Student's on the scale of the mean's logarithm. The upper has Hall's correction for skewness.
@@ -70,7 +70,7 @@ def mean_duration(values: "np.ndarray") -> Estimate:
     return Estimate(plain.value, plain.value * math.exp(-reach / plain.value), plain.value + hall)
 
 
-def median(values: "np.ndarray") -> Estimate:
+def median(values: np.ndarray) -> Estimate:
     """The median, between the order statistics that hold it with at least 95% confidence. NaN stands for unknown."""
     import numpy as np
     from scipy.special import bdtr

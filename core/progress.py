@@ -40,7 +40,7 @@ def progress_bar(description: str, total: float, *, show: bool = True) -> Iterat
 
 
 @functools.cache
-def _console() -> "Console":
+def _console() -> Console:
     """One for all bars, so that a cell's bar goes below its sweep's and not over it."""
     from rich.console import Console
 

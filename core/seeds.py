@@ -1,12 +1,10 @@
 """The one way from a user's `rng` argument to random numbers."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from tipwatch.core import checks
 
-Rng: TypeAlias = int | np.integer | np.random.Generator | None
+type Rng = int | np.integer | np.random.Generator | None
 
 LARGEST_SEED = 2**63 - 1
 # Fifteen digits survive a spreadsheet, and readers that take every number as a float.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.ews import rolling, spectra
 
-Function: TypeAlias = Callable[[np.ndarray], float]
-Choice: TypeAlias = str | Function | Iterable[str | Function] | Mapping[str, str | Function]
+type Function = Callable[[np.ndarray], float]
+type Choice = str | Function | Iterable[str | Function] | Mapping[str, str | Function]
 
 DEFAULT_INDICATORS = ("variance", "ac1", "skew", "kurtosis")
 RISES, FALLS, EITHER = 1, -1, 0

@@ -38,7 +38,7 @@ def time_index(index: pd.Index) -> pd.Index:
         plain = pd.Index(index.tolist(), name=index.name)
         try:
             index = plain if plain.dtype.kind in "iufMm" else pd.to_datetime(plain, format="ISO8601")
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(
                 f"The index holds labels such as {index[0]!r}, not times; index by numbers or dates."
             ) from None
@@ -110,7 +110,7 @@ def moment_on(index: pd.Index, moment: Any) -> Any:
         if pd.isna(date):
             raise ValueError
         return date.tz_convert(index.tz) if date.tz else date.tz_localize(index.tz)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         wanted = {"M": "a date such as 2019-07-20", "m": "a duration such as '90min'"}.get(kind, "a number")
         raise InputError(
             f"The transition {moment!r} is not a time of this series, which has times like {index[0]}; give {wanted}."

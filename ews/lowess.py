@@ -1,14 +1,15 @@
 """Cleveland's lowess for evenly spaced points, with the conventions of statsmodels."""
 
 import numpy as np
-from numba import njit
+
+from tipwatch.core.compiling import compiled
 
 ROBUSTNESS_PASSES = 3
 # A span of many thousand points gives so smooth a curve that it is fitted at this many points a span, and joined up.
 FITS_PER_SPAN = 2500
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"})
+@compiled(fastmath={"reassoc", "contract", "arcp"})
 def _fit_at(point: int, values: np.ndarray, trust: np.ndarray, span: int) -> float:
     """The height at `point` of the line fitted to its `span` nearest values, under tricube weights times `trust`."""
     left = min(max(point - span // 2, 0), len(values) - span)
@@ -32,7 +33,7 @@ def _fit_at(point: int, values: np.ndarray, trust: np.ndarray, span: int) -> flo
     return level - centre * (products / total - centre * level) / spread
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def lowess(rows: np.ndarray, span: int) -> np.ndarray:
     """The robust local linear trend of each row."""
     trends, n = np.empty_like(rows), rows.shape[1]

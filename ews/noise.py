@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from scipy.linalg import solve_toeplitz
 
 from tipwatch.core import seeds
+from tipwatch.core.compiling import compiled
 from tipwatch.core.streams import next_below, open_stream
 
 LARGEST_ORDER = 10
@@ -88,7 +88,7 @@ def record_shocks(noise: np.ndarray, known: int, window: int) -> np.ndarray:
     return _echo(np.r_[np.zeros(order), excess], coefficients)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _echo(shocks: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """The autoregression's response, written over the shocks. scipy.signal's lfilter takes long to import."""
     for time in range(len(coefficients), len(shocks)):
@@ -120,7 +120,7 @@ def _yule_walker(row: np.ndarray) -> np.ndarray:
     return fits[np.argmin(np.cumsum([seen * np.log1p(-(fit[-1] ** 2)) + np.log(seen) for fit in fits]))]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _autoregress(
     coefficients: np.ndarray, shocks: np.ndarray, burn_in: int, length: int, seed: int, start: int, stop: int
 ) -> np.ndarray:
@@ -172,7 +172,7 @@ class UnevenAutoregression:
         return np.sqrt(1 - share) * _relax(normal[:, 0].copy(), self.memory) + np.sqrt(share) * normal[:, 1]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _misfits(values: np.ndarray, memory: np.ndarray, white_shares: np.ndarray) -> np.ndarray:
     """Minus twice the log likelihood for each share of white noise, by a Kalman filter with the scale profiled out."""
     misfits = np.empty(len(white_shares))
@@ -188,7 +188,7 @@ def _misfits(values: np.ndarray, memory: np.ndarray, white_shares: np.ndarray) -
     return misfits
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _relax(shocks: np.ndarray, memory: np.ndarray) -> np.ndarray:
     for paths in shocks:
         for variable, path in enumerate(paths):

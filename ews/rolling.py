@@ -5,12 +5,12 @@ the pivot plus those from the pivot to its end, all of deviations from the pivot
 exactly, a spike leaves no trace in windows that do not hold it, and a constant window gives exactly zero.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numba import njit
 
-Sums: TypeAlias = tuple[float, float, float, float, float, float, float]
+from tipwatch.core.compiling import compiled
+
+type Sums = tuple[float, float, float, float, float, float, float]
 NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
@@ -21,7 +21,7 @@ def _add(sums: Sums, a: float, b: float) -> Sums:
     return sums[0] + a, sums[1] + aa, sums[2] + aa * a, sums[3] + aa * aa, sums[4] + b, sums[5] + b * b, sums[6] + a * b
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fill_sums(a: np.ndarray, b: np.ndarray, window: int, expanding: bool, table: np.ndarray) -> None:
     """Row i of `table` gets the sums over window i."""
     for pivot in range(window - 1, window if expanding else len(a), window):
@@ -41,7 +41,7 @@ def _fill_sums(a: np.ndarray, b: np.ndarray, window: int, expanding: bool, table
                 table[end - window + 1, term] += sums[term]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def moments(rows: np.ndarray, window: int, expanding: bool) -> np.ndarray:
     """Mean, variance (ddof 1), and bias-corrected skew and excess kurtosis, as (moment, row, window)."""
     count = rows.shape[1] - window + 1
@@ -64,7 +64,7 @@ def moments(rows: np.ndarray, window: int, expanding: bool) -> np.ndarray:
     return result
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def scatter(a: np.ndarray, b: np.ndarray, window: int, expanding: bool) -> np.ndarray:
     """The sums of a², b² and ab about the window's means, as (sum, row, window)."""
     count = a.shape[1] - window + 1
@@ -80,7 +80,7 @@ def scatter(a: np.ndarray, b: np.ndarray, window: int, expanding: bool) -> np.nd
     return result
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def mean_over_segments(per_start: np.ndarray, length: int, hop: int, window: int, expanding: bool) -> np.ndarray:
     """For each window, the mean over the segments of `length` points that start every `hop` points from its start.
 

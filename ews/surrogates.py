@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numba import njit
 
+from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError
 from tipwatch.ews.noise import Autoregression, RandomPhases, UnevenAutoregression
 from tipwatch.ews.smoothing import Detrender, polynomial_trend
@@ -125,7 +125,7 @@ def _degree(row: np.ndarray) -> int:
     return LEAST_DEGREE + int(np.argmin(n * np.log(left) + np.log(n) * np.arange(len(left))))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _unexplained(rows: np.ndarray) -> np.ndarray:
     """The squared error of the last row's regression on the first 1, 2, 3 … rows, which are overwritten.
 

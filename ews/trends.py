@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit, uint64
 
+from tipwatch.core.compiling import compiled
+
 FEWEST_VALUES = 10
 BLOCK = 16
 
@@ -14,7 +16,7 @@ def _coarsen(value: float) -> float:
     return spread - (spread - value)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sort_blocks(source: np.ndarray, target: np.ndarray) -> int:
     """Sort each block by counting, which has no branch to mispredict, and return the inversions within blocks."""
     inversions = 0
@@ -31,7 +33,7 @@ def _sort_blocks(source: np.ndarray, target: np.ndarray) -> int:
     return inversions
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _merge_runs(source: np.ndarray, target: np.ndarray, width: int) -> int:
     """Merge neighbouring sorted runs of `width` values, and return the inversions between them."""
     inversions, one = uint64(0), uint64(1)
@@ -51,7 +53,7 @@ def _merge_runs(source: np.ndarray, target: np.ndarray, width: int) -> int:
     return int(np.int64(inversions))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def kendall_taus(rows: np.ndarray, unitless: bool) -> np.ndarray:
     """Each row's tau-b over its finite values; NaN if they are too few or do not vary.
 

@@ -62,7 +62,7 @@ def reading(path: Path, form: str) -> Iterator[None]:
     """Turn whatever another library's parser raises on a damaged file into a message."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except UnicodeError:
         raise InputError(

@@ -138,7 +138,7 @@ def _pajek(text: str, path: Path) -> Links:
             else:
                 weight = float(fields[2]) if len(fields) > 2 and not fields[2].isalpha() else np.nan
                 links.append((ids.index(int(fields[0])), ids.index(int(fields[1])), weight, section == "*arcs"))
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise InputError(
                 f"Cannot read line {number} of {path.name} as Pajek; give nodes by their numbers, from 1 to the "
                 f"{len(ids):,} that *Vertices announces, and then any weight as a number."

@@ -57,7 +57,7 @@ def atomic_write(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]
         partial.replace(path)
 
 
-def csv_text(table: "pd.DataFrame") -> str:
+def csv_text(table: pd.DataFrame) -> str:
     """The table as CSV, with any index that says more than the rows' positions.
 
     Text that a spreadsheet would run gets a leading apostrophe.
@@ -70,7 +70,7 @@ def csv_text(table: "pd.DataFrame") -> str:
     return table.rename(columns=_defuse).to_csv(index=False, lineterminator="\n")
 
 
-def write_csv(table: "pd.DataFrame", path: str | Path, *, overwrite: bool = False) -> None:
+def write_csv(table: pd.DataFrame, path: str | Path, *, overwrite: bool = False) -> None:
     """Write `csv_text(table)` to `path`."""
     with atomic_write(path, overwrite=overwrite) as partial:
         partial.write_text(csv_text(table), encoding="utf-8")

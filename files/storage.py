@@ -75,7 +75,7 @@ def load(path: str | Path) -> Any:
         raise InputError(f"There is no file {path}; check the name.")
     try:
         result = readers[path.suffix.lower()](path)
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise InputError(f"{path} is truncated or damaged, or is not what its name says; save it again.") from error

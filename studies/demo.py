@@ -27,7 +27,7 @@ class Demo:
     summary: list[str]
     settings: dict[str, Any]
     outcomes: dict[str, float]
-    evaluation: "ml.classify.Evaluation | None"
+    evaluation: ml.classify.Evaluation | None
     report: Path
 
 
@@ -123,7 +123,7 @@ def _describe_outcomes(source: Any, runs: xr.Dataset, outcomes: dict[str, float]
     return text
 
 
-def _describe_scores(evaluation: "ml.classify.Evaluation", *, updates: int) -> list[str]:
+def _describe_scores(evaluation: ml.classify.Evaluation, *, updates: int) -> list[str]:
     scores = evaluation.scores.xs(("all", "accuracy"), level=("among", "metric"))
     shown = {name: f"{value:.1%} ± {50 * (high - low):.1f}" for name, value, low, high in scores.itertuples()}
     lines = [
@@ -174,7 +174,7 @@ def _add_indicators(report: visualization.Report, source: Any, process: dict[str
     ).text(analysis.verdict)
 
 
-def _add_scores(report: visualization.Report, evaluation: "ml.classify.Evaluation") -> None:
+def _add_scores(report: visualization.Report, evaluation: ml.classify.Evaluation) -> None:
     plots = visualization.classifiers
     text = "seq_lstm is the LSTM and markov is tipwatch's default; logistic and majority are the simple baselines."
     if evaluation.continued:

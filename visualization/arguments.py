@@ -28,7 +28,7 @@ def table_with(data: Any, columns: Iterable[Hashable] = (), *, name: str = "The 
     return table
 
 
-def runs_with(runs: Any, variable: str, wanted: str) -> "xr.Dataset":
+def runs_with(runs: Any, variable: str, wanted: str) -> xr.Dataset:
     """An ensemble that has this variable. One run picked out of an ensemble counts as one."""
     if variable not in getattr(runs, "data_vars", ()):
         raise InputError(f"This {type(runs).__name__} is not an ensemble with {variable}; give {wanted}.")

@@ -22,7 +22,7 @@ REFERENCE_LINES: dict[str, dict[str, Any]] = {
 }
 
 
-def plot_scores(evaluation: "Evaluation", *, metric: str = "accuracy") -> Figure:
+def plot_scores(evaluation: Evaluation, *, metric: str = "accuracy") -> Figure:
     """Each predictor's score with its 95% interval, for all runs and for the undecided ones, against the ceiling."""
     checks.choice("metric", metric, evaluation.scores.index.unique("metric"))
     scores = evaluation.scores.xs(metric, level="metric")
@@ -46,7 +46,7 @@ def plot_scores(evaluation: "Evaluation", *, metric: str = "accuracy") -> Figure
     return figure
 
 
-def plot_calibration(evaluation: "Evaluation", *, among: str = "undecided") -> Figure:
+def plot_calibration(evaluation: Evaluation, *, among: str = "undecided") -> Figure:
     """The share of runs that collapsed against the risk that was predicted for them, with 95% intervals."""
     table = evaluation.calibration
     table = table[table.index.get_level_values("among") == checks.choice("among", among, ("all", "undecided"))]
@@ -61,7 +61,7 @@ def plot_calibration(evaluation: "Evaluation", *, among: str = "undecided") -> F
     return figure
 
 
-def plot_history(classifier: "Classifier") -> Figure:
+def plot_history(classifier: Classifier) -> Figure:
     """The training and validation loss by epoch."""
     if not hasattr(classifier, "history_"):
         raise InputError("This classifier is not trained yet; call fit first.")

@@ -127,7 +127,7 @@ def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: 
     return figure
 
 
-def plot_halves(models: Mapping[str, "abm.PublicGoodsModel"]) -> Figure:
+def plot_halves(models: Mapping[str, abm.PublicGoodsModel]) -> Figure:
     """Each labelled model's network, with its core, its periphery and the nodes that they share or leave out."""
     check_kind(models, Mapping, "the models by name, as in {'my network': model}")
     figure, axes = new_figure(

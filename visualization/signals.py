@@ -18,7 +18,7 @@ MOST_LINES = 30
 ONE_ANALYSIS = "the result of ews.analyze, or one series' result out of ews.analyze_many"
 
 
-def plot_analysis(result: "ews.Analysis", *, full: pd.Series | None = None) -> Figure:
+def plot_analysis(result: ews.Analysis, *, full: pd.Series | None = None) -> Figure:
     """The series with its trend, above each indicator with its tau and p-value. Time runs toward the present.
 
     `full` is the whole record, to show in grey what came after the transition.
@@ -30,7 +30,7 @@ def plot_analysis(result: "ews.Analysis", *, full: pd.Series | None = None) -> F
     return figure
 
 
-def plot_alarms(watch: "ews.Watch") -> Figure:
+def plot_alarms(watch: ews.Watch) -> Figure:
     """The series, its causal indicators, and the score against the alarm's threshold. The baseline is shaded."""
     check_kind(watch, ews.Watch, "the result of ews.monitor")
     figure, axes = _stack(watch.analysis, 1, None)
@@ -46,7 +46,7 @@ def plot_alarms(watch: "ews.Watch") -> Figure:
     return figure
 
 
-def plot_surrogates(result: "ews.Analysis") -> Figure:
+def plot_surrogates(result: ews.Analysis) -> Figure:
     """For each indicator, the surrogates' taus as a histogram and the data's tau as a line."""
     check_kind(result, ews.Analysis, ONE_ANALYSIS)
     if result.surrogate_tau is None:
@@ -77,7 +77,7 @@ def plot_sensitivity(grid: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_many(results: "ews.Analyses") -> Figure:
+def plot_many(results: ews.Analyses) -> Figure:
     """Each series' tau for each indicator, in red where its p-value is below 0.05, with the median as a bar."""
     check_kind(results, ews.Analyses, "the result of ews.analyze_many")
     names = list(results.tau)
@@ -102,14 +102,14 @@ def _panels(count: int) -> tuple[Figure, list[Any]]:
     return figure, list(figure.axes)
 
 
-def _scores(result: "ews.Analysis", name: str) -> str:
+def _scores(result: ews.Analysis, name: str) -> str:
     if np.isnan(result.tau[name]):
         return f"No trend: {result.reasons[name]}"
     p_value = result.p_value[name]
     return f"τ = {result.tau[name]:.2f}" + ("" if np.isnan(p_value) else f", p = {p_value:.2g}")
 
 
-def _stack(result: "ews.Analysis", spare: int, full: pd.Series | None) -> tuple[Figure, list[Any]]:
+def _stack(result: ews.Analysis, spare: int, full: pd.Series | None) -> tuple[Figure, list[Any]]:
     """The series and the indicators on one axis of time, with `spare` empty panels under them."""
     rows = 1 + result.indicators.shape[1] + spare
     figure, axes = new_figure(rows, size=(8, 1.35 * rows + 1), sharex=True, height_ratios=[1.7] + [1] * (rows - 1))
@@ -133,7 +133,7 @@ def _stack(result: "ews.Analysis", spare: int, full: pd.Series | None) -> tuple[
     return figure, list(axes)
 
 
-def _draw_series(axis: Any, result: "ews.Analysis", full: pd.Series | None) -> None:
+def _draw_series(axis: Any, result: ews.Analysis, full: pd.Series | None) -> None:
     times, values = drawable(result.series.index), result.series.to_numpy()
     if full is not None and result.transition is not None:
         # Starting from the last analysed point shows the jump itself.

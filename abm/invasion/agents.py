@@ -23,9 +23,9 @@ class Strategy(StrEnum):
 class Player(mesa.Agent):
     """A cooperator or defector on the node `pos`. Its attributes are views of the model's arrays."""
 
-    model: "InvasionModel"
+    model: InvasionModel
 
-    def __init__(self, model: "InvasionModel", index: int) -> None:
+    def __init__(self, model: InvasionModel, index: int) -> None:
         super().__init__(model)
         self._index = index
 

@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Self, SupportsFloat, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
 import numpy as np
 
@@ -21,7 +21,7 @@ PAYOFFS = ("accumulated", "averaged")
 FITNESSES = ("linear", "exponential")
 DEFAULT_GAME = Game()
 
-Fitness: TypeAlias = str | Callable[[float, float], float]
+type Fitness = str | Callable[[float, float], float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +91,7 @@ class Dynamics:
             self.answers[payoff, selection] = float(answer)
         return self.answers[payoff, selection]
 
-    def record(self, dataset: "xr.Dataset") -> None:
+    def record(self, dataset: xr.Dataset) -> None:
         """Put into `dataset` what `Dynamics.of` needs."""
         game, selection = _encode(self.game), _encode(self.selection)
         dataset.attrs |= {
@@ -107,7 +107,7 @@ class Dynamics:
             dataset.coords["fitness_table"] = ("fitness_row", "fitness_column"), np.array(rows)
 
     @classmethod
-    def of(cls, dataset: "xr.Dataset") -> Self:
+    def of(cls, dataset: xr.Dataset) -> Self:
         """The dynamics that an ensemble was run with."""
         attrs = dataset.attrs
         selection, fitness = attrs["selection"], attrs["fitness"]
@@ -137,7 +137,7 @@ def _takes_payoff_and_selection(function: Callable[..., Any]) -> bool:
     """It is called by position, so one whose names are the other way round would silently get them exchanged."""
     try:
         given = inspect.signature(function).bind("payoff", "selection").arguments
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return all(given.get(name, name) == name for name in ("payoff", "selection"))
 

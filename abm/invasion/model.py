@@ -33,7 +33,7 @@ DEFAULT_NETWORK = SmallWorld()
 def _setting(name: str) -> Any:
     """One of the dynamics, as an attribute that takes effect when it is set."""
 
-    def change(model: "InvasionModel", value: Any) -> None:
+    def change(model: InvasionModel, value: Any) -> None:
         model._adopt(dataclasses.replace(model._dynamics, **{name: value}))
 
     return property(lambda model: getattr(model._dynamics, name), change, doc=f"The {name}; it may be set in mid-run.")
@@ -101,7 +101,7 @@ class InvasionModel(SeededModel):
         self._begin()
 
     @classmethod
-    def replay(cls, runs: "xr.Dataset", *, run: int, **changes: Any) -> Self:
+    def replay(cls, runs: xr.Dataset, *, run: int, **changes: Any) -> Self:
         """The model that plays run number `run` of an ensemble, step for step. `changes` go to the constructor."""
         origin, chosen = Origin.of(runs), pick_run(runs, run)
         if "counts" in chosen and set(chosen["counts"].dims) == {"run", "step", "feature"}:

@@ -9,11 +9,12 @@ import numpy as np
 from numba import int64, njit, uint64
 
 from tipwatch.abm.networks import Adjacency
+from tipwatch.core.compiling import compiled
 
 FEATURES = ("C", "D", "CC", "CD", "DD")
 
 # A call between compiled functions would otherwise count references to every array that it is handed.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+kernel = compiled(error_model="numpy", _nrt=False)
 inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
 
 # The turns that the local rules draw at once.

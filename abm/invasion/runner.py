@@ -52,7 +52,7 @@ def positions_of(source: Source, nodes: Iterable[Hashable]) -> np.ndarray:
             raise InputError("The nodes are given as True and False; give the labels of those that are meant.")
         try:
             position = find(node.item() if isinstance(node, np.generic) else node)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             examples = ", ".join(map(repr, labels[:3]))
             raise InputError(f"The node {node!r} is not in the graph; use its labels, such as {examples}.") from None
         if position in positions:

@@ -11,6 +11,7 @@ from numba import njit
 
 from tipwatch.abm.invasion.dynamics import RULES, Dynamics
 from tipwatch.core import checks
+from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError
 
 DEATH_BIRTH, IMITATION, FERMI, BIRTH_DEATH = range(len(RULES))
@@ -57,7 +58,7 @@ def reaches_floor(tables: Tables) -> bool:
     return bool(np.isneginf(tables.situations["log_fitness"]).any())
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _bound_switching(rule: int, table: np.ndarray, degree: np.ndarray, defecting: np.ndarray) -> None:
     """Bound each situation's chance of switching by giving its neighbours the best and the worst fitness possible."""
     # The extremes of log fitness, by a neighbour's strategy and by the strategy of the node that it is next to.

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from tipwatch.abm.networks.structure import fill_adjacency, find_components
+from tipwatch.core.compiling import compiled
 from tipwatch.core.streams import next_below, next_uniform, open_stream, scramble
 
 SMALL_WORLD, RANDOM, PREFERENTIAL, STATIC = range(4)
@@ -13,7 +14,7 @@ GRAPH_STREAM = 100
 EMPTY, REMOVED = -1, -2
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def draw_graphs(
     kind: int, shape: float, connected: bool, seed: int, runs: np.ndarray, starts: np.ndarray, neighbours: np.ndarray
 ) -> None:

@@ -45,7 +45,7 @@ class Recipe(Source):
         if self.link_count < (self.n - 1 if self._connected else 1):
             raise InputError(f"{self} has too few links to connect its nodes; give a mean_degree of at least 2.")
 
-    def build(self, rng: Rng = None) -> "nx.Graph":
+    def build(self, rng: Rng = None) -> nx.Graph:
         """Draw one graph: the one that run 0 of an ensemble with the same seed plays on."""
         checks.fits_in_memory(str(self), 500 * (self.n + self.link_count), cure="lower n or mean_degree")
         return self.graph(seed_from(rng), 0)
@@ -60,7 +60,7 @@ class Recipe(Source):
         generators.draw_graphs(kind, float(shape), self._connected, seed, np.array(runs, np.int64), *graphs)
         return graphs
 
-    def record(self, dataset: "xr.Dataset") -> None:
+    def record(self, dataset: xr.Dataset) -> None:
         dataset.attrs["network"] = json.dumps({"kind": self.name, **dataclasses.asdict(self)})
 
     @property

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Hashable, Sequence
 from itertools import chain
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import networkx as nx
     import xarray as xr
 
-Network: TypeAlias = Union[Source, "nx.Graph"]
+type Network = Source | nx.Graph
 
 
 class GivenGraph(Source):
@@ -49,7 +49,7 @@ class GivenGraph(Source):
     def stack(self, seed: int, runs: np.ndarray) -> Adjacency:
         return self._stack
 
-    def record(self, dataset: "xr.Dataset") -> None:
+    def record(self, dataset: xr.Dataset) -> None:
         dataset.attrs["network"] = json.dumps({"kind": "graph", "n": self.n})
         # As coordinates they pass unchanged through selecting, filtering and joining runs.
         dataset.coords["links"] = ("link", "end"), self.links.copy()
@@ -83,7 +83,7 @@ def one_graph(network: Network) -> Source:
     return source
 
 
-def largest_component(graph: "nx.Graph") -> "nx.Graph":
+def largest_component(graph: nx.Graph) -> nx.Graph:
     """A copy of the graph's largest connected piece, with its nodes in their old order."""
     import networkx as nx
 
@@ -93,7 +93,7 @@ def largest_component(graph: "nx.Graph") -> "nx.Graph":
     return piece
 
 
-def network_of(dataset: "xr.Dataset") -> Source:
+def network_of(dataset: xr.Dataset) -> Source:
     """The recipe or graph that an ensemble was run on. `.graph(seed, run)` gives one run's networkx graph."""
     description = json.loads(dataset.attrs["network"])
     kind = description.pop("kind")
@@ -111,7 +111,7 @@ def network_of(dataset: "xr.Dataset") -> Source:
 def _parse_label(text: str) -> Hashable:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return str(text)  # An object that is no Python literal comes back as its repr.
 
 
@@ -134,7 +134,7 @@ def _check_graph(graph: Any) -> None:
         raise InputError("The graph is empty or has one node; give one with at least two linked nodes.")
 
 
-def _from_networkx(graph: "nx.Graph") -> GivenGraph:
+def _from_networkx(graph: nx.Graph) -> GivenGraph:
     _check_graph(graph)
     nodes = list(graph)
     # Iterators that run in C: on a large graph this conversion can cost more than the runs.
@@ -152,7 +152,7 @@ def _from_networkx(graph: "nx.Graph") -> GivenGraph:
     return GivenGraph(range(len(nodes)) if numbered else nodes, np.stack([near[once], far[once]], axis=1))
 
 
-def _warn_of_unused(graph: "nx.Graph", rows: list[Any], *, loops: int, distinct: int) -> None:
+def _warn_of_unused(graph: nx.Graph, rows: list[Any], *, loops: int, distinct: int) -> None:
     attributes = chain.from_iterable(map(methodcaller("values"), rows))
     notes = [f"{loops:,} self-loops do not count as play"] if loops else []
     if graph.is_multigraph():

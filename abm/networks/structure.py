@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numba import njit
 
+from tipwatch.core.compiling import compiled
+
 if TYPE_CHECKING:
     import networkx as nx
     import xarray as xr
@@ -49,7 +51,7 @@ class Source(ABC):
         """The graphs of the given runs, a row each, or a single row if they share one."""
 
     @abstractmethod
-    def record(self, dataset: "xr.Dataset") -> None:
+    def record(self, dataset: xr.Dataset) -> None:
         """Put into `dataset` what `network_of` needs to give this network back."""
 
     def adjacency(self, seed: int, run: int) -> Adjacency:
@@ -57,7 +59,7 @@ class Source(ABC):
         starts, neighbours = self.stack(seed, np.array([run]))
         return Adjacency(starts[0], neighbours[0])
 
-    def graph(self, seed: int, run: int) -> "nx.Graph":
+    def graph(self, seed: int, run: int) -> nx.Graph:
         """The graph of one run as a new networkx graph, without weights, loops or repeated links."""
         import networkx as nx
 
@@ -68,7 +70,7 @@ class Source(ABC):
         return graph
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def fill_adjacency(links: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> None:
     """Fill the arrays from distinct links. Neighbours ascend, so a run does not depend on the order of the links."""
     n = len(starts) - 1
@@ -92,7 +94,7 @@ def fill_adjacency(links: np.ndarray, starts: np.ndarray, neighbours: np.ndarray
             free[unsorted[slot]] += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def find_components(links: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     """One representative node of each node's component, and the links that can all go without splitting any."""
     leader = np.arange(n)

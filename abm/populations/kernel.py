@@ -13,6 +13,7 @@ import numpy as np
 from numba import njit
 
 from tipwatch.abm.populations.systems import Equations
+from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError
 
 DONE, EXPLODED, TOO_STIFF = range(3)
@@ -45,7 +46,7 @@ def at(constant: float, linear: float, square: float, time: float) -> float:
     return constant + time * (linear + time * square)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def find_slope(equations: Equations, time: float, state: np.ndarray, densities: np.ndarray, slope: np.ndarray) -> float:
     """Fill `slope` with the state's rate of change, and return the fastest rate among the equations' terms."""
     rates, matrix, mating, noise = equations
@@ -73,7 +74,7 @@ def find_slope(equations: Equations, time: float, state: np.ndarray, densities: 
     return fastest
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def runge_kutta(
     equations: Equations, time: float, state: np.ndarray, step: float, work: Work, change: np.ndarray
 ) -> None:
@@ -89,7 +90,7 @@ def runge_kutta(
             change[i] += weight * step * work.slope[i]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def try_step(equations: Equations, time: float, state: np.ndarray, step: float, tolerance: float, work: Work) -> bool:
     """Take the step if one whole and two halves agree to `tolerance`. Either way, choose the next step's size."""
     find_slope(equations, time, state, work.densities, work.first_slope)
@@ -112,7 +113,7 @@ def try_step(equations: Equations, time: float, state: np.ndarray, step: float, 
     return True
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def shake(noise: np.ndarray, span: float, state: np.ndarray, generator: np.random.Generator) -> None:
     """Apply `span` time units of noise alone."""
     for i in range(noise.size):
@@ -122,7 +123,7 @@ def shake(noise: np.ndarray, span: float, state: np.ndarray, generator: np.rando
             state[vector + i] *= np.exp(kick)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def orthonormalize(state: np.ndarray, species: int, growth: np.ndarray) -> None:
     """Gram-Schmidt on the tangent vectors, adding the log of each one's length to `growth`."""
     for vector in range(species, state.size, species):
@@ -138,7 +139,7 @@ def orthonormalize(state: np.ndarray, species: int, growth: np.ndarray) -> None:
         growth[vector // species - 1] += np.log(overlap) / 2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def integrate(
     equations: Equations,
     state: np.ndarray,

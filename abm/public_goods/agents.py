@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class PublicGoodsAgent(mesa.Agent):
     """One player, as a view of entry `index` of the model's arrays. The model's compiled rule moves all at once."""
 
-    def __init__(self, model: "PublicGoodsModel", index: int) -> None:
+    def __init__(self, model: PublicGoodsModel, index: int) -> None:
         super().__init__(model)
         self.index = index
 

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from tipwatch.abm.networks import Adjacency
+from tipwatch.core.compiling import compiled
 
 # Scores that differ by less than this share of the largest count as equal: rounding must not rank them.
 TOLERANCE = 1e-9
@@ -37,7 +38,7 @@ def closeness(graph: Adjacency) -> np.ndarray:
     return others / np.maximum(distances, 1) * others / (n - 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _search_from(graph: Adjacency, first: int, others: np.ndarray, distances: np.ndarray) -> None:
     """Search breadth first from 64 nodes, a bit each. Add to each node how many reach it, and from how far in all."""
     n = len(others)

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from tipwatch.abm.networks import Adjacency
+from tipwatch.core.compiling import compiled
 from tipwatch.core.streams import INCREMENT, next_uniform, open_stream
 
 PLAY_STREAM = 300
@@ -40,7 +41,7 @@ def new_population(n: int, rule: Rule) -> Population:
     return Population(probability, np.full(n, -np.inf), np.zeros(n, np.uint8), np.full(3, NOT_YET))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def play(
     population: Population,
     rule: Rule,
@@ -111,7 +112,7 @@ def play(
             return
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _contribute(probability: np.ndarray, contributes: np.ndarray, stream: np.uint64) -> int:
     contributors = 0
     for agent in range(len(probability)):
@@ -123,7 +124,7 @@ def _contribute(probability: np.ndarray, contributes: np.ndarray, stream: np.uin
     return contributors
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _learn_from_neighbours(
     probability: np.ndarray,
     payoff: np.ndarray,
@@ -149,7 +150,7 @@ def _learn(
     payoff[agent] = earned
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_neighbours(
     starts: np.ndarray,
     neighbours: np.ndarray,
@@ -180,7 +181,7 @@ def _count_neighbours(
         tally[reached[index]] += 1
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _weighted_count(weights: np.ndarray, contributes: np.ndarray) -> float:
     count = 0.0
     for agent in range(len(weights)):

@@ -25,14 +25,14 @@ ROUNDS_COMPARED = 100
 
 
 def _parameter(name: str, doc: str) -> Any:
-    def change(model: "PublicGoodsModel", value: Any) -> None:
+    def change(model: PublicGoodsModel, value: Any) -> None:
         model._rule = checked(model._rule._replace(**{name: value}))
         model._update_running()
 
     return property(lambda model: getattr(model._rule, name), change, doc=doc)
 
 
-def _check_replays(game: "xr.Dataset", settings: Settings, seed: int) -> None:
+def _check_replays(game: xr.Dataset, settings: Settings, seed: int) -> None:
     """Compare the first rounds, which tell one run from another."""
     if "cooperation" not in game or "round" not in game.dims:
         return
@@ -107,7 +107,7 @@ class PublicGoodsModel(SeededModel):
         self._begin()
 
     @classmethod
-    def replay(cls, games: "xr.Dataset", *, run: int = 0, **options: Any) -> Self:
+    def replay(cls, games: xr.Dataset, *, run: int = 0, **options: Any) -> Self:
         """The model at round 0 of the run of `games` that is labelled `run`. `options` go to the constructor."""
         check_games(games)
         chosen, seed = pick_run(games, run), games.attrs["seed"]

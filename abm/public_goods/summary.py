@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 EVENTS = ("tipping", "tipping_down", "tipping_up")
 
 
-def summarize_games(games: "xr.Dataset") -> dict[str, float]:
+def summarize_games(games: xr.Dataset) -> dict[str, float]:
     """One row for a result of `simulate_public_goods`; the columns ending in _low and _high bound 95% intervals.
 
     `tipping_probability` is the share of runs that tipped within the rounds played, with Wilson's interval.

@@ -110,7 +110,7 @@ class Plan:
             labels = [f"{text} #{key[:6]}" for text, key in zip(labels, keys, strict=True)]
         elif len({isinstance(text, str) for text in labels if text is not None}) > 1:
             labels = [str(text) for text in labels]  # a table's column has one type
-        return list(map(Point, keys, values, labels))
+        return list(map(Point, keys, values, labels, strict=False))
 
     def _check_names(self, grid: Mapping[str, Any]) -> None:
         if twice := sorted(grid.keys() & self.fixed.keys()):

@@ -36,7 +36,7 @@ class Store:
             return None
         try:
             return json.loads(self._cell_file(key).read_bytes())["rows"]
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def keep(self, key: str, values: dict[str, Any], rows: list[dict[str, Any]], runs: xr.Dataset | None) -> None:

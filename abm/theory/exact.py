@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 
 from tipwatch.abm.invasion.dynamics import DEFAULT_GAME, Dynamics, Fitness
 from tipwatch.abm.invasion.game import Game, Schedule
 from tipwatch.abm.invasion.runner import opening
 from tipwatch.abm.networks import Adjacency, Network, one_graph
+from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError
 
 MOST_NODES = 18
@@ -106,7 +106,7 @@ def _solve(switching: np.ndarray) -> np.ndarray:
     return answers
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _relax(switching: np.ndarray, answers: np.ndarray, passes: int) -> None:
     states, n = switching.shape
     for _ in range(passes):

@@ -58,22 +58,22 @@ def populations(rows: int) -> pd.DataFrame:
 
 
 @cache
-def analysis(points: int) -> "ews.Analysis":
+def analysis(points: int) -> ews.Analysis:
     return ews.analyze(series(points), rng=1, progress=False)
 
 
 @cache
-def classifier() -> "ml.Classifier":
+def classifier() -> ml.Classifier:
     return ml.Classifier(epochs=3, continuations=0, rng=1, progress=False).fit(invasions(300, 2))
 
 
 @cache
-def evaluation(runs: int) -> "ml.classify.Evaluation":
+def evaluation(runs: int) -> ml.classify.Evaluation:
     return ml.evaluate(classifier(), invasions(runs), continuations=4, progress=False)
 
 
 @cache
-def forecaster() -> "ml.Forecaster":
+def forecaster() -> ml.Forecaster:
     return ml.Forecaster(epochs=1, rng=1, progress=False).fit(populations(300))
 
 
@@ -83,7 +83,7 @@ def labelled_windows(windows: int) -> xr.Dataset:
 
 
 @cache
-def detector() -> "ml.TippingDetector":
+def detector() -> ml.TippingDetector:
     return ml.detect.ready_detector()
 
 

@@ -18,7 +18,7 @@ class Futures(NamedTuple):
     collapses: np.ndarray
     finished: np.ndarray
 
-    def where(self, keep: np.ndarray) -> "Futures":
+    def where(self, keep: np.ndarray) -> Futures:
         return Futures(self.collapses[keep], self.finished[keep])
 
 

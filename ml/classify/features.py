@@ -2,9 +2,9 @@
 
 import numpy as np
 import xarray as xr
-from numba import njit
 
 from tipwatch import abm
+from tipwatch.core.compiling import compiled
 from tipwatch.ml.classify.windows import CC, CD, DD, C, D
 
 # Payoffs are summed over neighbours, so under selection a hub counts for more than its degree.
@@ -54,7 +54,7 @@ def state_features(runs: xr.Dataset) -> np.ndarray:
     return np.concatenate(parts)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _summarize_states(defects: np.ndarray, links: np.ndarray) -> np.ndarray:
     """For each way of weighting nodes: the defectors' share, and how exposed each side is to the other."""
     runs, nodes = defects.shape

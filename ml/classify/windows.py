@@ -44,7 +44,7 @@ class Windows(NamedTuple):
         """`probability`, with the known outcome in its place for the runs that froze inside the window."""
         return np.where(self.undecided, probability, self.counts[:, -1, C] == 0).astype(float)
 
-    def where(self, keep: np.ndarray) -> "Windows":
+    def where(self, keep: np.ndarray) -> Windows:
         if keep.all():
             return self
         runs = None if self.runs is None else self.runs.isel(run=keep)

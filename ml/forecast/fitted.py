@@ -57,7 +57,7 @@ class Fitted(NamedTuple):
         }
 
     @classmethod
-    def from_plain(cls, network: Any, plain: dict[str, Any]) -> "Fitted":
+    def from_plain(cls, network: Any, plain: dict[str, Any]) -> Fitted:
         """The inverse of `plain`."""
         coding, regressors = Coding(*map(np.array, plain["coding"])), regressor_model(network)
         readouts = {

@@ -39,7 +39,7 @@ class Settings(NamedTuple):
     densities: bool
     upper: float | None
 
-    def checked(self) -> "Settings":
+    def checked(self) -> Settings:
         if checks.number("learning_rate", self.learning_rate, low=0) == 0:
             raise InputError("learning_rate is 0; give a rate above 0.")
         upper = self.upper

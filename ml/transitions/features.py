@@ -5,7 +5,8 @@ shifted, rescaled or turned upside down.
 """
 
 import numpy as np
-from numba import njit
+
+from tipwatch.core.compiling import compiled
 
 SHORTEST, LONGEST = 60, 4096
 
@@ -54,7 +55,7 @@ def thinned(values: np.ndarray) -> np.ndarray:
     return values[(len(values) - 1) % step :: step]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _describe(values: np.ndarray) -> np.ndarray:
     features = np.zeros(SHAPE, np.float32)
     missing, ties = np.isnan(values).mean(), (values[1:] == values[:-1]).mean()
@@ -85,7 +86,7 @@ def _describe(values: np.ndarray) -> np.ndarray:
     return features
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _indicators(values: np.ndarray, reach: int) -> np.ndarray:
     """The table (span, indicator). Partial autocorrelations are Burg's, with earlier lags removed record-wide."""
     table = np.empty((len(_SPANS), len(INDICATORS)))
@@ -112,7 +113,7 @@ def _indicators(values: np.ndarray, reach: int) -> np.ndarray:
     return table
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _span_means(terms: np.ndarray) -> np.ndarray:
     """The mean in each window and each tenth, given one more term at the record's mean so a gap shows no change."""
     totals, counts = np.zeros(len(_SPANS)), np.zeros(len(_SPANS))
@@ -127,13 +128,13 @@ def _span_means(terms: np.ndarray) -> np.ndarray:
     return (totals + totals[WHOLE] / max(counts[WHOLE], 1.0)) / (counts + 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _scatter(course: np.ndarray) -> float:
     """The standard deviation about a straight line."""
     return float(np.std(course - _local_line(course.copy(), len(course))))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _averaged(values: np.ndarray, stride: int) -> np.ndarray:
     """Means of `stride` values at a time, the last of which ends with the series."""
     averages = np.empty(len(values) // stride)
@@ -143,7 +144,7 @@ def _averaged(values: np.ndarray, stride: int) -> np.ndarray:
     return averages
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _without_spikes(values: np.ndarray) -> np.ndarray:
     """Values pulled in to about 3.5 local standard deviations from the local trend."""
     trend = _local_line(values, 16)
@@ -157,7 +158,7 @@ def _without_spikes(values: np.ndarray) -> np.ndarray:
     return kept
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _local_line(values: np.ndarray, reach: int) -> np.ndarray:
     """At each point, the least-squares line through the 2·reach + 1 points around it, gaps left out."""
     sums = _running_sums(values)
@@ -174,7 +175,7 @@ def _local_line(values: np.ndarray, reach: int) -> np.ndarray:
     return trend
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _running_sums(values: np.ndarray) -> np.ndarray:
     """Sums of 1, t, t², x and t·x over the values observed before each index."""
     sums = np.zeros((len(values) + 1, 5))

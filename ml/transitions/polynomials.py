@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from tipwatch.core.compiling import compiled
+
 KINDS = ("fold", "hopf", "transcritical", "period_doubling")
 FOLD, HOPF, TRANSCRITICAL, PERIOD_DOUBLING = range(len(KINDS))
 NO_TRANSITION, UNNAMED_KIND, LOST = -1, -2, -3
@@ -31,7 +33,7 @@ class Forcing(NamedTuple):
     gain: float
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def boundary(system: System) -> tuple[float, int]:
     """The first position up to 1 at which the equilibrium loses stability, and how: one of KINDS, by index.
 
@@ -62,7 +64,7 @@ def boundary(system: System) -> tuple[float, int]:
     return position, TRANSCRITICAL if np.hypot(next_x - x, next_y - y) < 0.05 else FOLD
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def branch(system: System, positions: np.ndarray) -> np.ndarray:
     """At positions that rise closely from 0: the equilibrium's x and y, its recovery rate and its fastest rate."""
     rows = np.empty((len(positions), 4))
@@ -75,7 +77,7 @@ def branch(system: System, positions: np.ndarray) -> np.ndarray:
     return rows
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def run(
     system: System, positions: np.ndarray, state: Pair, dt: float, forcing: Forcing, shocks: np.ndarray
 ) -> np.ndarray:
@@ -124,14 +126,14 @@ def _runge_kutta(table: np.ndarray, x: float, y: float, dt: float) -> Pair:
     return x + dt * sum_x / 6, y + dt * sum_y / 6
 
 
-@njit(cache=True)
+@compiled
 def _gradient(c: np.ndarray, x: float, y: float) -> Pair:
     by_x = c[X] + 2 * c[XX] * x + c[XY] * y + 3 * c[XXX] * x * x + 2 * c[XXY] * x * y + c[XYY] * y * y
     by_y = c[Y] + c[XY] * x + 2 * c[YY] * y + c[XXY] * x * x + 2 * c[XYY] * x * y + 3 * c[YYY] * y * y
     return by_x, by_y
 
 
-@njit(cache=True)
+@compiled
 def _eigenvalues(table: np.ndarray, is_map: bool, x: float, y: float) -> tuple[complex, complex]:
     """The Jacobian's eigenvalues, the less stable first."""
     (a, b), (c, d) = _gradient(table[0], x, y), _gradient(table[1], x, y)
@@ -141,14 +143,14 @@ def _eigenvalues(table: np.ndarray, is_map: bool, x: float, y: float) -> tuple[c
     return (a + d) / 2 + root, (a + d) / 2 - root
 
 
-@njit(cache=True)
+@compiled
 def _rates(table: np.ndarray, is_map: bool, x: float, y: float) -> Pair:
     """The rate of recovery, negative if unstable, and the fastest rate, which limits a flow's step."""
     leading, other = _eigenvalues(table, is_map, x, y)
     return (1 - abs(leading), 1.0) if is_map else (-leading.real, max(abs(leading), abs(other)))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _equilibrium(table: np.ndarray, is_map: bool, x: float, y: float) -> Pair:
     """The equilibrium that Newton's method finds from (x, y), or NaN."""
     for _ in range(25):

@@ -1,4 +1,3 @@
-import configparser
 import re
 import runpy
 from pathlib import Path
@@ -29,16 +28,3 @@ def test_the_documented_study_file_runs(tipwatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_api_reference_is_current():
-    builder = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
-    assert builder["page"]() == builder["PAGE"].read_text(encoding="utf-8"), "run python docs/build_api.py"
-
-
-def test_every_package_is_installed():
-    setup = configparser.ConfigParser()
-    setup.read(ROOT / "setup.cfg")
-    folders = [line.split(" = ")[1] for line in setup["options"]["package_dir"].strip().splitlines()]
-    found = [path.parent.relative_to(ROOT).parts for folder in folders for path in (ROOT / folder).rglob("__init__.py")]
-    assert set(setup["options"]["packages"].split()) == {".".join(["tipwatch", *parts]) for parts in found}

@@ -97,7 +97,7 @@ def _apart_from_the_tab() -> AbstractContextManager[None]:
     return server.without_context() if server else nullcontext()
 
 
-def _next_of(values: Generator[Any, None, None]) -> Any:
+def _next_of(values: Generator[Any]) -> Any:
     with _apart_from_the_tab():
         return next(values, StopIteration)
 

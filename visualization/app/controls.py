@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import solara
 
@@ -10,8 +10,8 @@ from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.visualization.app.widgets import ControlsWidget
 
-Field: TypeAlias = dict[str, Any]
-Settings: TypeAlias = Mapping[str, Any]
+type Field = dict[str, Any]
+type Settings = Mapping[str, Any]
 
 
 def field(kind: str, name: str, label: str, **details: Any) -> Field:

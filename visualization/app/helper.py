@@ -19,7 +19,7 @@ class Helper:
         self._pool: Any = None
         self._lock = threading.Lock()
 
-    def call(self, work: Callable[[], Any], *, abandon: bool) -> Generator[Any, None, None]:
+    def call(self, work: Callable[[], Any], *, abandon: bool) -> Generator[Any]:
         """Work for `use_background`, which yields the result. With `abandon`, it is killed once it is out of date."""
         with self._lock:
             # Ctrl-C is the server's to answer.

@@ -1,0 +1,1 @@
+"""The chance of a collapse, however small, and what would prevent it."""

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
 import sys
 import warnings
@@ -30,6 +31,8 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         arguments = sys.argv[1:]
         atexit.register(gc.freeze)  # spares the exiting program a search of all the libraries' objects for garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does, for signs that the console lacks
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
         try:

@@ -5,7 +5,6 @@ import math
 import sys
 from collections.abc import Collection
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from tipwatch.core.errors import InputError
@@ -55,7 +54,9 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 def fits_in_memory(what: str, size: float, *, cure: str) -> None:
     """Refuse a request of `size` bytes before any work, rather than have the system kill the process midway."""
-    free = _free_memory()
+    from tipwatch.core.memory import free_memory
+
+    free = free_memory()
     if size > 0.8 * free:
         raise InputError(f"{what} would need {size / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB is free; {cure}.")
 
@@ -63,17 +64,3 @@ def fits_in_memory(what: str, size: float, *, cure: str) -> None:
 def _scalar(value: Any) -> Any:
     """Picking one value from an xarray result gives an array without dimensions."""
     return value.item() if getattr(value, "shape", None) == () else value
-
-
-def _free_memory() -> float:
-    """What the machine has free, or what is left under a cap set by `ulimit -v` or a container."""
-    import psutil
-
-    process = psutil.Process()
-    used, free = process.memory_info(), [psutil.virtual_memory().available]
-    if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        free.append(cap - used.vms)
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        free.append(int(limit) - used.rss)
-    return min(free)

@@ -1,9 +1,8 @@
-"""What the Mesa models share: seeds, replay, the grid, and working under `mesa.batch_run` on every Mesa 3."""
+"""What our Mesa models share: seeds, the grid, stopping, and what `collapse_risk` asks of them."""
 
-import traceback
-import weakref
-from collections.abc import Iterable
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import mesa
 import networkx as nx
@@ -11,6 +10,7 @@ from mesa.space import NetworkGrid
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.core.intervals import Estimate
 from tipwatch.core.seeds import Rng, child_seed, seed_from
 
 MESA_STREAM = 200
@@ -30,12 +30,42 @@ class FixedGrid(NetworkGrid):
     place_agent = move_agent = remove_agent = _refuse
 
 
+class RiskQuestion(NamedTuple):
+    """The checked arguments of `collapse_risk`.
+
+    With a `horizon`, a continuation that lasts that many steps has not collapsed. Without one, a continuation that
+    lasts `max_steps` is unfinished, and could end either way.
+    """
+
+    horizon: int | None
+    max_steps: int
+    continuations: int
+    precision: float | None
+    time_limit: float
+    seed: int
+    workers: int | None
+    progress: bool
+
+
+def refuses_seed[**P](constructor: Callable[P, None]) -> Callable[P, None]:
+    """Answer `seed=` with the name to use. It stays out of the signature, where `mesa.batch_run` would prefer it."""
+
+    @functools.wraps(constructor)
+    def checked(*arguments: P.args, **options: P.kwargs) -> None:
+        if "seed" in options:
+            raise InputError(f"The seed is called rng, as in Mesa; give rng={options['seed']!r} in place of seed=.")
+        constructor(*arguments, **options)
+
+    return checked
+
+
 class SeededModel(mesa.Model):
     """A model that is run number `replicate` of the ensemble whose seed is `rng`.
 
-    `entropy` is the same seed under a name that `mesa.batch_run` leaves alone: from Mesa 3.4 it overwrites `rng`.
+    `entropy` is the same seed under a name that `mesa.batch_run` leaves alone, for sweeping `replicate` under one seed.
 
-    A subclass creates its agents and `datacollector`, calls `_begin`, and defines `_advance` and `_has_ended`.
+    A subclass creates its agents and `datacollector`, calls `_collect` for row 0, and defines `_advance`, `_has_ended`
+    and `_reseed`. It may offer `collapsed` and `_compiled_risk` to `collapse_risk`.
     """
 
     datacollector: mesa.DataCollector
@@ -48,16 +78,9 @@ class SeededModel(mesa.Model):
         # `self.rng` and `self.random` are for subclasses: drawing from them leaves the compiled rule's stream alone.
         super().__init__(rng=child_seed(self.entropy, MESA_STREAM, self.replicate))
         self._ended = False
-        self._in_batch = any(
-            frame.f_globals.get("__name__") == "mesa.batchrunner" for frame, _ in traceback.walk_stack(None)
-        )
 
     def step(self) -> None:
         """Play one step and collect the data."""
-        # Mesa 3.3's batch_run drops the row of a model's last step, so there an ended run takes one more, empty, step.
-        if self._in_batch and self._end_collected and self._has_ended():
-            self.running = False
-            return
         self._advance()
         self._collect()
 
@@ -67,9 +90,21 @@ class SeededModel(mesa.Model):
     def _has_ended(self) -> bool:
         return False
 
+    def _reseed(self, seed: int) -> None:
+        """Give the compiled rule of this copy a new stream, and forget whatever it has drawn ahead."""
+        raise NotImplementedError
+
+    def _step_limit(self) -> int | None:
+        """The steps after which a continuation is left unfinished by default. None asks the user for a horizon."""
+        return None
+
+    def _compiled_risk(self, question: RiskQuestion) -> Estimate | None:
+        """The chance that `collapsed` turns true, at compiled speed. None leaves the question to copies."""
+        return None
+
     def _update_running(self) -> None:
         """Stop on ending and go on when revived, but leave alone a stop that a subclass asked for."""
-        ended = self._has_ended() and not self._in_batch
+        ended = self._has_ended()
         if ended != self._ended:
             self._ended, self.running = ended, not ended
 
@@ -79,33 +114,8 @@ class SeededModel(mesa.Model):
             graph.add_nodes_from(network.nodes(data=True))
         self.grid = FixedGrid(graph, agents)
 
-    def _begin(self) -> None:
-        """Collect the start as row 0."""
-        _hold_weakly(self, getattr(mesa.Agent, "_ids", {}))
-        self._collect()
-
     def _collect(self) -> None:
         self.datacollector.collect(self)
-        self._end_collected = self._has_ended()
         self._update_running()
 
-
-class _WeakKey:
-    """Stands for an object in a dict without keeping it alive."""
-
-    def __init__(self, target: object) -> None:
-        self._target, self._hash = weakref.ref(target), hash(target)
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return other is self._target()
-
-
-def _hold_weakly(model: mesa.Model, counters: dict[Any, Any]) -> None:
-    """Mesa 3.3 keeps each model's counter of agent ids in a global dict, which would keep the model for ever."""
-    if model in counters:
-        key = _WeakKey(model)
-        counters[key] = counters.pop(model)
-        weakref.finalize(model, counters.pop, key, None)
+    _begin = _collect

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import mesa
 import numpy as np
 
-from tipwatch.abm.base import SeededModel
+from tipwatch.abm.base import SeededModel, refuses_seed
 from tipwatch.abm.networks import Network, network_of
 from tipwatch.abm.public_goods.agents import PublicGoodsAgent
 from tipwatch.abm.public_goods.kernel import NOT_YET, TIPPED_DOWN, TIPPED_UP, TURNED, new_population, play
@@ -60,6 +60,7 @@ class PublicGoodsModel(SeededModel):
     enhancement = _parameter("enhancement", "The paper's f. It can be set in mid-run.")
     revival = _parameter("revival", "Whether the decline will turn into a revival. It can be set in mid-run.")
 
+    @refuses_seed
     def __init__(
         self,
         network: Network | None = None,
@@ -104,7 +105,7 @@ class PublicGoodsModel(SeededModel):
         self.datacollector = mesa.DataCollector({name: name for name in columns}, agent_reporters)
         self._round = -1
         self._advance()
-        self._begin()
+        self._collect()
 
     @classmethod
     def replay(cls, games: xr.Dataset, *, run: int = 0, **options: Any) -> Self:

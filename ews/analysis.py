@@ -8,15 +8,18 @@ import pandas as pd
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
+from tipwatch.core.series.timeline import Timeline, lay_out
+from tipwatch.core.series.values import as_series
 from tipwatch.ews.arrays import in_batches
-from tipwatch.ews.catalogue import DEFAULT_INDICATORS, EITHER, FALLS, RISES, Choice, choose
+from tipwatch.ews.detrending.detrender import Method
+from tipwatch.ews.indicator.univariate import DEFAULT_INDICATORS, Choice, choose
+from tipwatch.ews.indicator.windows import EITHER, FALLS, RISES
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
-from tipwatch.ews.significance import FEWEST_SURROGATES, p_values
-from tipwatch.ews.surrogates import NULLS, Surrogates, shared_stretches, why_no_noise
-from tipwatch.ews.timeline import Timeline, as_series, lay_out
+from tipwatch.ews.significance.kendall import FEWEST_VALUES
+from tipwatch.ews.significance.p_values import FEWEST_SURROGATES, p_values
+from tipwatch.ews.significance.surrogates import NULLS, Surrogates, shared_stretches, why_no_noise
 from tipwatch.ews.transitions import last_before_change, time_before_change
-from tipwatch.ews.trends import FEWEST_VALUES
 
 EXPECTED = {RISES: "rise", FALLS: "fall", EITHER: "either"}
 TREATED_ALIKE = (
@@ -33,7 +36,7 @@ FOUND = (
 def analyze(
     series: Any,
     *,
-    detrend: str = "gaussian",
+    detrend: Method = "gaussian",
     bandwidth: float = 0.2,
     window: float = 0.25,
     indicators: Choice = DEFAULT_INDICATORS,

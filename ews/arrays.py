@@ -8,11 +8,12 @@ import pandas as pd
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.ews.catalogue import DEFAULT_INDICATORS, Choice, choose
+from tipwatch.core.series.timeline import lay_out
+from tipwatch.core.series.values import as_numbers, as_pandas
+from tipwatch.ews.detrending.detrender import Detrender, Method
+from tipwatch.ews.indicator.univariate import DEFAULT_INDICATORS, Choice, choose
 from tipwatch.ews.recipe import BATCH_VALUES, Recipe
-from tipwatch.ews.smoothing import Detrender
-from tipwatch.ews.timeline import as_numbers, as_pandas, lay_out
-from tipwatch.ews.trends import kendall_taus
+from tipwatch.ews.significance.kendall import kendall_taus
 
 
 class Regular(NamedTuple):
@@ -47,13 +48,14 @@ def regularize(data: Any, *, transition: Any = None, direction: str | None = Non
 
 
 def detrend(
-    data: Any, *, method: str = "gaussian", bandwidth: float = 0.2, order: int = 3, causal: bool = False
+    data: Any, *, method: Method = "gaussian", bandwidth: float = 0.2, order: int = 3, causal: bool = False
 ) -> Any:
     """The residuals about a trend, in the shape of `data`. A missing value stays missing and spoils no other.
 
     Args:
         data: A Series, a DataFrame of series in columns, or an array with time along its last axis.
-        method: "gaussian", "lowess", "savgol", "linear", "difference" (whose first residual is NaN) or "none".
+        method: "gaussian", "lowess", "savgol", "linear", "difference" (whose first residual is NaN) or "none"; or a
+            function from an array of evenly spaced values to their residuals, such as `scipy.signal.detrend`.
         bandwidth: A float up to 1 is a share of the series; otherwise points. It is the span of lowess and savgol
             (made odd), and 2.7 standard deviations of the Gaussian kernel.
         order: The degree of savgol's polynomials.
@@ -93,7 +95,7 @@ def indicators(
     *,
     indicators: Choice = DEFAULT_INDICATORS,
     window: float = 0.25,
-    detrend: str = "gaussian",
+    detrend: Method = "gaussian",
     bandwidth: float = 0.2,
     order: int = 3,
     stride: int = 1,

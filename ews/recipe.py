@@ -8,9 +8,9 @@ import numpy as np
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.ews.catalogue import Indicator, Windows
-from tipwatch.ews.smoothing import Detrender, canonical, in_points
-from tipwatch.ews.trends import FEWEST_VALUES, kendall_taus
+from tipwatch.ews.detrending.detrender import Detrender, Method, in_points
+from tipwatch.ews.indicator.windows import Indicator, Windows
+from tipwatch.ews.significance.kendall import FEWEST_VALUES, kendall_taus
 
 SHORTEST_WINDOW = 10
 # Batches of about this many values stay in the processor's cache.
@@ -31,7 +31,7 @@ class Recipe:
     def for_series(
         cls,
         length: int,
-        detrend: str,
+        detrend: Method,
         bandwidth: float,
         order: int,
         causal: bool,
@@ -48,7 +48,7 @@ class Recipe:
         stride = checks.whole("stride", stride)
         least = max(SHORTEST_WINDOW * for_trend, *(indicator.least_window for indicator in indicators.values()))
         fewest = FEWEST_VALUES if for_trend else 1
-        spare = (fewest - 1) * stride + (canonical(detrend) == "difference")
+        spare = (fewest - 1) * stride + Detrender.lost_by(detrend)
         if length < least + spare:
             raise InputError(
                 f"The series is too short: it has {length:,} points, and {fewest} windows of {least} points need "

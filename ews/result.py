@@ -109,7 +109,7 @@ class Analysis:
             "end": self.series.index[-1],
             "transition": self.transition,
             "shift": self.shift,
-            "settings": self.settings,
+            "settings": {name: getattr(value, "__name__", value) for name, value in self.settings.items()},
         }
 
     def __repr__(self) -> str:

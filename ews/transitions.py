@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from tipwatch.ews.smoothing import Detrender, polynomial_trend
-from tipwatch.ews.surrogates import stuck_stretches
-from tipwatch.ews.timeline import Timeline, as_series, lay_out
+from tipwatch.core.series.timeline import Timeline, lay_out
+from tipwatch.core.series.values import as_series
+from tipwatch.ews.detrending.detrender import Detrender
+from tipwatch.ews.detrending.smoothers import polynomial_trend
+from tipwatch.ews.significance.surrogates import stuck_stretches
 
 FEWEST_BEFORE = 40
 MOST_BLOCKS = 120

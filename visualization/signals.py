@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from tipwatch import ews
 from tipwatch.core.errors import InputError
-from tipwatch.ews.timeline import as_series
+from tipwatch.core.series.values import as_series
 from tipwatch.visualization.arguments import check_kind, table_with
 from tipwatch.visualization.style import MUTED, PALETTE, SIDE, literal, new_figure
 from tipwatch.visualization.times import beyond, drawable, label_times

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 
-from tipwatch.ews.clock import time_index
+from tipwatch.core.series.clock import time_index
 from tipwatch.visualization.style import literal
 
 

@@ -168,6 +168,18 @@ def test_unusable_series_name_the_cause(series, cause):
         ews.analyze(series)
 
 
+@pytest.mark.parametrize(
+    "times", [np.r_[0:45, 44 + 10 * np.arange(1, 13).cumsum()], np.r_[0:30, 30:112:3], np.geomspace(1, 300, 57)]
+)
+def test_uneven_times_are_not_gaps(times):
+    series = pd.Series(NOISE[: len(times)], times)
+    _, filled, notes = ews.regularize(series)
+    assert not filled.any()
+    assert len(notes) == 1
+    assert f"{len(times)} times are uneven" in notes[0]
+    assert ews.regularize(series.mask(series.index == times[-4])).filled.any()
+
+
 def test_a_transition_may_be_zero_or_a_date():
     expected = taus(NOISE[:151])
     assert_allclose(taus(pd.Series(NOISE, np.arange(-150, 50)), transition=0), expected)

@@ -102,6 +102,22 @@ def test_detrenders_equal_their_references():
         assert_allclose(ews.detrend(values, method=method, bandwidth=51), values - trend, atol=1e-10)
 
 
+def test_a_users_detrender_is_a_function_that_returns_residuals():
+    own, built_in = (
+        ews.analyze(wandering(), detrend=method, surrogates=39, rng=1) for method in (signal.detrend, "linear")
+    )
+    assert_allclose(own.indicators, built_in.indicators)
+    assert own.p_value.notna().all()
+    assert own.to_dict()["settings"]["detrend"] == "detrend"
+    many = ews.analyze_many([wandering(), wandering()], detrend=signal.detrend, surrogates=0)
+    assert_allclose(many.tau.iloc[1], built_in.tau)
+
+
+def test_one_size_and_no_choice_of_indicators_will_do():
+    grid = ews.sensitivity(wandering(), windows=0.5, bandwidths=0.2, indicators=None, surrogates=0)
+    assert_allclose(grid["tau"], ews.analyze(wandering(), window=0.5, surrogates=0).tau)
+
+
 def test_a_long_lowess_is_joined_up_closely():
     values = wandering(5200)
     exact = lowess(values, np.arange(5200), frac=1.0, delta=4)[:, 1]
@@ -148,6 +164,9 @@ def test_a_batch_equals_its_series_for_any_workers():
         ({"detrend": "lowess", "bandwidth": 2}, "too narrow"),
         ({"detrend": "gausian"}, "Did you mean 'gaussian'"),
         ({"indicators": ["varience"]}, "Did you mean 'variance'"),
+        ({"detrend": np.diff}, "residual for each"),
+        ({"detrend": lambda values: signal.savgol_filter(values, 51, 2)}, "smooth trend"),
+        ({"indicators": 3}, "Unknown indicator"),
         ({"indicators": []}, "No indicator"),
         ({"indicators": [np.abs]}, "one number"),
         ({"surrogates": 5}, "never give"),

@@ -92,6 +92,7 @@ def test_nodes_are_matched_by_label():
     assert_allclose(found["spatial_variance"], WIDE.var(axis=1))
     for table, cause in (
         (WIDE.assign(e=0.0), "'e', which is not a node"),
+        (WIDE.assign(d=np.nan), "node 'd' has no values"),
         (WIDE.drop(columns="d"), "'d' has no values"),
     ):
         with pytest.raises(InputError, match=cause):
@@ -125,9 +126,10 @@ def test_a_list_of_series_keeps_their_lengths_and_times():
     assert_allclose(found, [ews.analyze(series, surrogates=0).tau for series in (WIDE["a"], WIDE["b"][:80])])
 
 
-def test_a_column_of_years_is_not_a_variable():
-    with pytest.raises(InputError, match="'Year'; give it as time="):
-        ews.analyze_together(WIDE.assign(Year=range(1900, 2020)))
+@pytest.mark.parametrize("name", ["Year", "tick", "timeStamp"])
+def test_a_column_of_times_is_not_a_variable(name):
+    with pytest.raises(InputError, match=f"'{name}'; give it as time="):
+        ews.analyze_together(WIDE.assign(**{name: range(1900, 2020)}))
 
 
 def test_a_joint_analysis_says_where_it_stopped():

@@ -9,8 +9,7 @@ from scipy.signal import lfilter
 
 from tipwatch import ews
 from tipwatch.core.errors import InputError
-from tipwatch.ews.noise import Autoregression
-from tipwatch.ews.smoothing import Detrender
+from tipwatch.ews.significance.noise import Autoregression
 from tipwatch.ews.transitions import best_break
 
 TIME = np.linspace(0, 1, 200)
@@ -149,14 +148,6 @@ def test_the_best_break_is_that_of_trying_every_split(sloped):
     for values in np.random.default_rng(1).standard_normal((10, 30)).cumsum(axis=1):
         errors = {split: squared_error(values[:split]) + squared_error(values[split:]) for split in range(2, 29)}
         assert best_break(values, sloped=sloped) == min(errors, key=errors.get)
-
-
-@pytest.mark.parametrize("method", ["gaussian", "lowess", "savgol", "linear"])
-@pytest.mark.parametrize("bandwidth", [30, 500])
-def test_the_monitors_surrogates_are_detrended_like_its_data(method, bandwidth):
-    values = np.random.default_rng(1).standard_normal((3, 200)).cumsum(axis=1)
-    quick = Detrender(method, bandwidth, causal=True, strictly_causal=False).residuals(values)
-    np.testing.assert_allclose(quick, ews.detrend(values, method=method, bandwidth=bandwidth, causal=True), atol=1e-6)
 
 
 def test_the_noise_model_recovers_known_coefficients():

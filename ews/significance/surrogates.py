@@ -7,9 +7,10 @@ import numpy as np
 
 from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError
-from tipwatch.ews.noise import Autoregression, RandomPhases, UnevenAutoregression
-from tipwatch.ews.smoothing import Detrender, polynomial_trend
-from tipwatch.ews.timeline import Timeline
+from tipwatch.core.series.timeline import Timeline
+from tipwatch.ews.detrending.detrender import Detrender
+from tipwatch.ews.detrending.smoothers import polynomial_trend
+from tipwatch.ews.significance.noise import Autoregression, RandomPhases, UnevenAutoregression
 
 NULLS = ("ar", "fourier")
 MOST_GAPS_FOR_FOURIER = 0.05

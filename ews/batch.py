@@ -11,13 +11,14 @@ import pandas as pd
 from tipwatch.core import seeds
 from tipwatch.core.errors import InputError
 from tipwatch.core.progress import progress_bar
+from tipwatch.core.series.panels import as_panel, as_separate
+from tipwatch.core.series.timeline import lay_out
+from tipwatch.core.series.values import as_numbers
 from tipwatch.ews.analysis import analyze
 from tipwatch.ews.arrays import in_batches
-from tipwatch.ews.catalogue import DEFAULT_INDICATORS, choose
-from tipwatch.ews.panels import as_panel, as_separate
+from tipwatch.ews.indicator.univariate import DEFAULT_INDICATORS, choose
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import LEVEL, Analysis
-from tipwatch.ews.timeline import as_numbers, lay_out
 
 
 @dataclass(repr=False)
@@ -137,11 +138,18 @@ def analyze_many(
         progress: Show a bar if the work takes long.
         options: Any other arguments of `analyze`.
     """
-    panel, seed = as_panel(data, column, group, time), seeds.seed_from(rng)
-    series, keys = _split(panel)
-    series = as_separate(data) or series  # joining them drops their notes, and the names that give time's direction
-    if transition is None and options.get("surrogates") == 0 and (quick := _all_at_once(panel, options)) is not None:
-        return quick
+    seed, series = seeds.seed_from(rng), as_separate(data)
+    if series:
+        keys = pd.Index(list(series))
+    else:
+        panel = as_panel(data, column, group, time)
+        series, keys = _split(panel)
+        if (
+            transition is None
+            and options.get("surrogates") == 0
+            and (quick := _all_at_once(panel, options)) is not None
+        ):
+            return quick
     transitions = _for_each(transition, keys)
     each = {
         key: {**options, "transition": transitions[number], "rng": seeds.child_seed(seed, number), "progress": False}

@@ -1,7 +1,7 @@
 """Watching a series as it arrives, with an alarm whose rate of false alarms is known."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,13 @@ from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
 from tipwatch.ews.analysis import analyze
 from tipwatch.ews.arrays import in_batches
-from tipwatch.ews.catalogue import EITHER, Choice, choose
-from tipwatch.ews.noise import Autoregression, record_shocks
+from tipwatch.ews.detrending.detrender import Detrender
+from tipwatch.ews.detrending.smoothers import polynomial_trend
+from tipwatch.ews.indicator.univariate import Choice, choose
+from tipwatch.ews.indicator.windows import EITHER
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
-from tipwatch.ews.smoothing import Detrender, polynomial_trend
+from tipwatch.ews.significance.noise import Autoregression, record_shocks
 
 # Filled gaps raise the autocorrelation, so a window with this much more of them than the baseline raises no alarm.
 EXTRA_GAPS = 0.1
@@ -143,7 +145,6 @@ def _steady_departures(
     checks.fits_in_memory(
         "The surrogates", 24 * len(recipe.indicators) * surrogates * horizon, cure="shorten the horizon"
     )
-    recipe = replace(recipe, detrender=replace(recipe.detrender, strictly_causal=False))
     steady = np.empty((len(recipe.indicators), surrogates, horizon))
 
     def work(part: slice) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tipwatch.ews.catalogue import EITHER
+from tipwatch.ews.indicator.windows import EITHER
 
 FEWEST_SURROGATES = 20
 

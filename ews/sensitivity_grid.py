@@ -1,6 +1,6 @@
 """How much a conclusion owes to the choice of window and bandwidth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any
 
@@ -16,8 +16,8 @@ from tipwatch.ews.analysis import analyze
 def sensitivity(
     series: Any,
     *,
-    windows: Sequence[float] = (0.15, 0.25, 0.35, 0.5, 0.65),
-    bandwidths: Sequence[float] = (0.05, 0.1, 0.2, 0.3, 0.5),
+    windows: float | Sequence[float] = (0.15, 0.25, 0.35, 0.5, 0.65),
+    bandwidths: float | Sequence[float] = (0.05, 0.1, 0.2, 0.3, 0.5),
     surrogates: int = 199,
     rng: seeds.Rng = None,
     progress: bool = True,
@@ -29,7 +29,7 @@ def sensitivity(
     any NaN. A pair that does not fit the series is left out. Trust a trend that holds over most of the grid: the best
     cell's p-value is not a fair one.
     """
-    seed, cells, tables, refusal = seeds.seed_from(rng), list(product(windows, bandwidths)), [], None
+    seed, cells, tables, refusal = seeds.seed_from(rng), list(product(_sizes(windows), _sizes(bandwidths))), [], None
     with progress_bar("Windows and bandwidths", len(cells), show=progress) as advance:
         for window, bandwidth in cells:
             sizes: dict[str, Any] = {"window": window, "bandwidth": bandwidth}
@@ -47,3 +47,7 @@ def sensitivity(
         raise refusal or InputError("The grid is empty; give at least one window and one bandwidth.")
     table = pd.concat(tables, ignore_index=True)
     return table[["window", "bandwidth", "indicator", "tau", "p_value", "combined_p", "reason"]]
+
+
+def _sizes(asked: Any) -> list[Any]:
+    return list(asked) if isinstance(asked, Iterable) and not isinstance(asked, str) else [asked]

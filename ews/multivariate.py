@@ -4,71 +4,25 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
+from tipwatch.core.series.panels import as_panel, as_wide
+from tipwatch.core.series.timeline import Timeline
 from tipwatch.ews.analysis import Test, before_transition, examine, marking_shift
-from tipwatch.ews.catalogue import Indicator, Windows, choose
-from tipwatch.ews.panels import as_panel, as_wide
+from tipwatch.ews.detrending.detrender import Detrender, Method, in_points
+from tipwatch.ews.indicator.joint import JOINT
+from tipwatch.ews.indicator.spatial import SPATIAL_VARIANCE, moran
+from tipwatch.ews.indicator.univariate import choose
+from tipwatch.ews.indicator.windows import Indicator
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
-from tipwatch.ews.smoothing import Detrender, in_points
-from tipwatch.ews.surrogates import suits_fourier
-from tipwatch.ews.timeline import Timeline
+from tipwatch.ews.significance.surrogates import suits_fourier
 
 # Each window costs a pass over all variables, and neighbouring windows say nearly the same.
 USUAL_WINDOWS = 50
 NODE_COLUMNS = ("node", "pos")
-
-
-def _centred(windows: Windows, part: slice) -> np.ndarray:
-    """A window's residuals about their means; exactly zero for a variable that does not move in it."""
-    raw, residuals = windows.raw[..., part], windows.residuals[..., part]
-    moves = (raw != raw[..., :1]).any(axis=-1, keepdims=True)
-    return (residuals - residuals.mean(axis=-1, keepdims=True)) * moves
-
-
-def _largest_eigenvalue(windows: Windows) -> np.ndarray:
-    found = []
-    for part in windows.slices():
-        centred = _centred(windows, part)
-        # Both products have the same eigenvalues apart from zeros, so the smaller will do.
-        products = centred @ centred.mT if centred.shape[1] <= centred.shape[2] else centred.mT @ centred
-        found.append(np.linalg.eigvalsh(products)[:, -1] / (centred.shape[2] - 1))
-    return np.column_stack(found)
-
-
-def _cross_correlation(windows: Windows) -> np.ndarray:
-    found = []
-    for part in windows.slices():
-        centred = _centred(windows, part)
-        sizes = np.linalg.norm(centred, axis=-1)
-        moving = (sizes > 0).sum(axis=1)
-        # The squared length of the sum of the unit vectors is the sum of all correlations, the diagonal included.
-        total = (np.where(sizes > 0, 1 / sizes, 0)[:, None] @ centred)[:, 0]
-        found.append(((total**2).sum(axis=1) - moving) / (moving * (moving - 1)))
-    return np.column_stack(found)
-
-
-def _deviations(windows: Windows) -> np.ndarray:
-    snapshots = windows.residuals[..., windows.kept]
-    shifted = snapshots - snapshots[:, :1]
-    return shifted - shifted.mean(axis=1, keepdims=True)
-
-
-def _moran(adjacency: Any, windows: Windows) -> np.ndarray:
-    deviations = _deviations(windows)
-    alike = np.array([(snapshots * (adjacency @ snapshots)).sum(axis=0) for snapshots in deviations])
-    return adjacency.shape[0] / adjacency.nnz * alike / (deviations**2).sum(axis=1)
-
-
-JOINT = {
-    "eigenvalue": Indicator(_largest_eigenvalue, unitless=False),
-    "cross_correlation": Indicator(_cross_correlation),
-}
-SPATIAL_VARIANCE = Indicator(lambda windows: _deviations(windows).var(axis=1, ddof=1), unitless=False)
 
 
 def analyze_together(
@@ -78,7 +32,7 @@ def analyze_together(
     group: Hashable | Sequence[Hashable] | None = None,
     time: Hashable | None = None,
     indicators: Sequence[str] = tuple(JOINT),
-    detrend: str = "gaussian",
+    detrend: Method = "gaussian",
     bandwidth: float = 0.2,
     window: float = 0.25,
     transition: Any = None,
@@ -123,7 +77,7 @@ def analyze_spatial(
     group: Hashable | None = None,
     time: Hashable | None = None,
     indicators: Sequence[str] = ("moran", "spatial_variance"),
-    detrend: str = "none",
+    detrend: Method = "none",
     bandwidth: float = 0.2,
     transition: Any = None,
     surrogates: int = 199,
@@ -155,7 +109,7 @@ def analyze_spatial(
         group = next((name for name in table if str(name).lower() in NODE_COLUMNS), None)
     wide = _by_node(_several(as_wide(as_panel(table, column, group, time))), graph)
     timeline = before_transition(wide, transition, direction, False)
-    catalogue = {"moran": Indicator(partial(_moran, _adjacency(graph))), "spatial_variance": SPATIAL_VARIANCE}
+    catalogue = {"moran": Indicator(partial(moran, _adjacency(graph))), "spatial_variance": SPATIAL_VARIANCE}
     detrender = Detrender.checked(detrend, bandwidth, order, False, len(timeline.index))
     recipe = Recipe(detrender, 1, checks.whole("stride", stride), False, _built_in(indicators, catalogue))
     test = Test.checked(surrogates, null or _null(timeline), rng, workers, progress)
@@ -168,6 +122,8 @@ def _null(timeline: Timeline) -> str:
 
 
 def _built_in(asked: Any, catalogue: dict[str, Indicator]) -> dict[str, Indicator]:
+    if asked is None:
+        return catalogue
     return choose([str(name) for name in ([asked] if isinstance(asked, str) else asked)], catalogue)
 
 
@@ -197,7 +153,8 @@ def _by_node(wide: pd.DataFrame, graph: Any) -> pd.DataFrame:
         )
     if bare := [node for node in graph if node not in position]:
         raise InputError(f"The node {bare[0]!r} has no values; add them, or give the subgraph of the nodes that do.")
-    return wide.iloc[:, [position[node] for node in graph]].set_axis(pd.Index(list(graph), tupleize_cols=False), axis=1)
+    nodes = pd.Index(list(graph), tupleize_cols=False, name="node")
+    return wide.iloc[:, [position[node] for node in graph]].set_axis(nodes, axis=1)
 
 
 def _adjacency(graph: Any) -> Any:

@@ -8,11 +8,8 @@ import pandas as pd
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.ews.timeline import as_series
-
-TIME_NAMES = ("step", "round", "time", "t", "date")
-# These may tell a long table's series apart, so they are not taken as its time; but none is a variable.
-CALENDAR_NAMES = ("year", "month", "week", "day", "doy", "generation", "timestamp")
+from tipwatch.core.series.names import is_time_name, time_column
+from tipwatch.core.series.values import as_series
 
 
 def as_panel(
@@ -30,7 +27,7 @@ def as_panel(
     groups = [] if group is None else list(group) if isinstance(group, list | tuple) else [group]
     if data.ndim == 2 and not groups and data.index.nlevels == 1:
         wide = data if time is None else data.set_index(_name(time, data.columns, "time column"))
-        clocks = [name for name in wide if str(name).lower() in (*TIME_NAMES, *CALENDAR_NAMES)]
+        clocks = [name for name in wide if is_time_name(name)]
         if clocks or column is not None:
             raise InputError(
                 f"The table has a column {clocks[0]!r}; give it as time= (a long table needs group= too), or drop it."
@@ -63,7 +60,7 @@ def _from_xarray(data: Any, column: Any, time: Any) -> pd.DataFrame:
         data = data["counts"].sel(feature=column) if column in features else data[column]
     if data.ndim != 2:
         raise InputError(f"The array has the dimensions {data.dims}; select from it until series and time are left.")
-    time = next((dim for dim in data.dims if dim in TIME_NAMES), data.dims[-1]) if time is None else time
+    time = (time_column(data.dims) or data.dims[-1]) if time is None else time
     return data.transpose(_name(time, data.dims, "time dimension"), ...).to_pandas()
 
 
@@ -77,7 +74,7 @@ def _from_long(data: pd.Series | pd.DataFrame, column: Any, groups: list[Any], t
     groups = [_name(name, table.columns, "group column") for name in groups]
     if time is None:
         free = [name for name in (*([] if unnamed else levels[::-1]), *table.columns) if name not in (*groups, column)]
-        time = next((name for name in free if str(name).lower() in TIME_NAMES), None if unnamed else free[0])
+        time = time_column(free, calendar=unnamed) or (None if unnamed else free[0])
         if time is None:
             raise InputError(f"Give the column of times as time=; the table has {', '.join(map(str, table.columns))}.")
     time = _name(time, table.columns, "time column")

@@ -6,7 +6,7 @@ Overlapping windows share their segments, so each segment is worked out once.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tipwatch.ews import rolling
+from tipwatch.ews.indicator import rolling
 
 SEGMENT = 40
 DFA_SMALLEST_SCALE, DFA_SCALES = 4, 20

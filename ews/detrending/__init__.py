@@ -1,0 +1,1 @@
+"""Detrending: from evenly spaced values to their residuals."""

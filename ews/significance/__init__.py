@@ -1,0 +1,1 @@
+"""Significance: the trend of an indicator, ranked among the trends of surrogates."""

@@ -1,9 +1,7 @@
 """The training loop of every network in the package."""
 
 import math
-import random
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +15,8 @@ from tipwatch.core.progress import progress_bar
 BATCHES_PER_CALL = 16
 # Means and deviations take three times their input's memory, and gain nothing from more values than this.
 MOST_VALUES_SCALED = 200_000_000
+# Only for predicting: in training the size of a batch changes what is learned, so it is the same on every device.
+GPU_BATCH_FACTOR = 8
 
 
 class Trained(NamedTuple):
@@ -33,7 +33,6 @@ def train(
     y: np.ndarray,
     loss: Any,
     seed: int,
-    weights: np.ndarray | None = None,
     validation: float | np.ndarray = 0.15,
     groups: np.ndarray | None = None,
     scale: int | tuple[int, ...] | None = None,
@@ -44,7 +43,6 @@ def train(
     l2: float = 0.0,
     clip: float | None = None,
     patience: int | None = 5,
-    xla: bool = False,
     progress: bool = True,
     description: str = "Training",
 ) -> Trained:
@@ -56,7 +54,6 @@ def train(
         y: The targets, shaped as the loss wants them. Soft labels are fine.
         loss: A Keras loss, its name, or a function of (y_true, y_pred) written in keras.ops.
         seed: Fixes the split, the initial weights, dropout and the order of batches.
-        weights: A weight for each sample, used in validation too.
         validation: The share of groups held out, or a boolean mask of the samples held out. With 0, nothing is held
             out and the last epoch's weights are kept.
         groups: The run that each sample comes from, so that no run is on both sides of the split.
@@ -70,11 +67,10 @@ def train(
         l2: Adds this times the sum of the squared kernel weights to the training loss.
         clip: The largest norm of a gradient.
         patience: Stop after this many epochs without a better validation loss. None never stops early.
-        xla: Compile the step with XLA on a CPU, which takes a second or two and speeds up narrow networks.
         progress: Show a bar.
         description: The bar's label.
     """
-    from tipwatch.ml.backend import batch_runner, keras
+    from tipwatch.ml.backend import batch_runner, building, keras
 
     epochs, batch_size = checks.whole("epochs", epochs), checks.whole("batch_size", batch_size)
     learning_rate = checks.number("learning_rate", learning_rate, low=0)
@@ -83,7 +79,7 @@ def train(
     batch_size = min(batch_size, len(training_rows))
     steps = len(training_rows) // batch_size
 
-    with _seeded(seed):
+    with building(seeds.child_seed(seed, 1)):
         model = build() if scale is None else _behind_scaling(build(), x, training_rows, scale)
         x = keras.tree.map_structure(lambda part: np.asarray(part, model.input_dtype), x)
         # Compiling a wrapper keeps the optimizer and the loss out of the model, and so out of its file.
@@ -99,9 +95,8 @@ def train(
 
     y = np.asarray(y, model.input_dtype)
     y = y[:, None] if y.ndim == 1 else y
-    data = (x, y) if weights is None else (x, y, np.asarray(weights, model.input_dtype))
-    run_batches = batch_runner(trainer, data, xla=xla)
-    held_x, held_y, *held_weights = keras.tree.map_structure(lambda part: part[held], data)
+    run_batches = batch_runner(trainer, (x, y))
+    held_x, held_y = keras.tree.map_structure(lambda part: part[held], (x, y))
 
     shuffler = seeds.generator(seed, 2)
     history: list[dict[str, float]] = []
@@ -115,7 +110,7 @@ def train(
                 advance(min(BATCHES_PER_CALL, steps - start))
             losses = {"loss": float(trainer.get_metrics_result()["loss"]), "val_loss": math.nan}
             if held.any():
-                losses["val_loss"] = _mean_loss(loss, held_y, predict(model, held_x), *held_weights)
+                losses["val_loss"] = _mean_loss(loss, held_y, predict(model, held_x))
             history.append(losses)
             if losses["val_loss"] < best_loss or (not held.any() and math.isfinite(losses["loss"])):
                 best_loss, best_epoch, best_weights = losses["val_loss"], epoch, model.get_weights()
@@ -128,8 +123,10 @@ def train(
 
 
 def predict(model: Any, x: Any, *, batch_size: int = 1024) -> np.ndarray:
-    """The model's output for each row of `x`, an array or a list or dict of arrays."""
-    from tipwatch.ml.backend import keras
+    """The model's output for each row of `x`, an array or a list or dict of arrays. `batch_size` is a CPU's."""
+    from tipwatch.ml.backend import keras, on_cpu, tracing_quietly
+
+    batch_size *= 1 if on_cpu() else GPU_BATCH_FACTOR
 
     def rows(start: int) -> Any:
         return keras.tree.map_structure(lambda part: np.asarray(part[start : start + batch_size], model.input_dtype), x)
@@ -137,7 +134,8 @@ def predict(model: Any, x: Any, *, batch_size: int = 1024) -> np.ndarray:
     count = len(keras.tree.flatten(x)[0])
     if count == 0:
         return np.empty((0, *model.output_shape[1:]), model.input_dtype)
-    return np.concatenate([model.predict_on_batch(rows(start)) for start in range(0, count, batch_size)])
+    with tracing_quietly():
+        return np.concatenate([model.predict_on_batch(rows(start)) for start in range(0, count, batch_size)])
 
 
 def held_out(count: int, *, validation: float | np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray:
@@ -153,17 +151,6 @@ def held_out(count: int, *, validation: float | np.ndarray, groups: np.ndarray |
     if held.all():
         raise InputError("Nothing is left to train on once validation data is held out; give more runs.")
     return held
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Keras seeds each initializer and dropout layer from Python's global generator, which is put back afterwards."""
-    state = random.getstate()
-    random.seed(seeds.child_seed(seed, 1))
-    try:
-        yield
-    finally:
-        random.setstate(state)
 
 
 def _behind_scaling(model: Any, x: np.ndarray, rows: np.ndarray, scale: int | tuple[int, ...]) -> Any:
@@ -182,14 +169,8 @@ def _behind_scaling(model: Any, x: np.ndarray, rows: np.ndarray, scale: int | tu
     return keras.Model(inputs, model(scaling(inputs)))
 
 
-def _mean_loss(loss: Any, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
+def _mean_loss(loss: Any, y: np.ndarray, predicted: np.ndarray) -> float:
     from tipwatch.ml.backend import keras
 
-    function = keras.losses.get(loss)
-    if isinstance(function, keras.losses.Loss):
-        return float(function(y, predicted, sample_weight=weights))
-    losses = function(keras.ops.convert_to_tensor(y), keras.ops.convert_to_tensor(predicted))
-    by_sample = np.asarray(keras.ops.convert_to_numpy(losses), float)
-    if weights is not None:
-        by_sample = by_sample.reshape(len(weights), -1) * weights[:, None]
-    return float(by_sample.mean())
+    losses = keras.losses.get(loss)(keras.ops.convert_to_tensor(y), keras.ops.convert_to_tensor(predicted))
+    return float(np.mean(keras.ops.convert_to_numpy(losses), dtype=float))

@@ -44,7 +44,7 @@ def rebuild(
         progress=progress,
     )
     fitted = {"val_loss": history["val_loss"].min(), "fingerprint": fingerprint(features)}
-    saving.write(saving.Saved(model, "detector", {"series": series}, seed, fitted), out, overwrite=overwrite)
+    saving.write(saving.Saved(model, saving.TRANSITIONS, {"series": series}, seed, fitted), out, overwrite=overwrite)
     return float(history["val_loss"].min())
 
 

@@ -110,7 +110,7 @@ def test_damaged_foreign_and_newer_files_are_named_as_such(saved, default_classi
     (tmp_path / "cut.keras").write_bytes(content[:middle])
     (tmp_path / "flipped.keras").write_bytes(content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :])
     default_classifier.network_.save(tmp_path / "plain.keras")
-    rewritten(saved, tmp_path / "newer.keras", saving.MEMBER, lambda about: about | {"format": 2})
+    rewritten(saved, tmp_path / "newer.keras", saving.MEMBER, lambda about: about | {"format": 3})
     messages = {"cut": "cut short", "flipped": "damaged", "plain": "not saved by", "newer": "newer", "no": "is no"}
     for name, message in messages.items():
         with pytest.raises(InputError, match=message):

@@ -1,6 +1,9 @@
 """The training loop, on problems whose answers are known."""
 
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock, call
 
 import numpy as np
 import pytest
@@ -25,9 +28,8 @@ def fit(build=linear, **changes):
     return training.train(build, **usual | changes)
 
 
-@pytest.mark.parametrize("xla", [False, True])
-def test_a_line_is_learned_from_unscaled_input(xla):
-    model, _ = fit(final_rate=1e-4, xla=xla)
+def test_a_line_is_learned_from_unscaled_input():
+    model, _ = fit(final_rate=1e-4)
     assert training.predict(model, X, batch_size=100)[:, 0] == pytest.approx(Y, abs=1e-3)
 
 
@@ -38,11 +40,34 @@ def test_the_penalty_gives_ridge_regression():
     assert training.predict(model, X)[:, 0] == pytest.approx(scaled @ slopes + Y.mean(), abs=0.01)
 
 
-def test_weights_of_zero_hide_samples():
-    spoiled = np.arange(len(Y)) % 3 == 0
-    model, history = fit(y=Y + 50 * spoiled, weights=~spoiled, final_rate=1e-4)
-    assert training.predict(model, X)[:, 0] == pytest.approx(Y, abs=0.01)
-    assert history["val_loss"].min() < 1e-3
+def test_seeded_training_repeats_in_two_threads():
+    def slowly_built():
+        time.sleep(0.05)  # lets the other thread start on its network
+        return linear(0.2)
+
+    def weights(seed):
+        return fit(slowly_built, seed=seed, epochs=1).model.get_weights()[-2]
+
+    with ThreadPoolExecutor(2) as pool:
+        np.testing.assert_array_equal(list(pool.map(weights, (1, 2))), [weights(1), weights(2)])
+
+
+@pytest.mark.parametrize("chosen", [None, "TF_FORCE_GPU_ALLOW_GROWTH", "NVIDIA_TF32_OVERRIDE", "TF_DETERMINISTIC_OPS"])
+def test_a_mock_gpu_gets_each_setting_that_the_user_has_not_chosen(chosen, monkeypatch):
+    from tipwatch.ml import backend
+
+    config = Mock(
+        **{"list_physical_devices.return_value": ["gpu"], "get_logical_device_configuration.return_value": []}
+    )
+    monkeypatch.setattr("tensorflow.config", config)
+    calls = {
+        "TF_FORCE_GPU_ALLOW_GROWTH": call.set_memory_growth("gpu", True),
+        "NVIDIA_TF32_OVERRIDE": call.enable_tensor_float_32_execution(False),
+        "TF_DETERMINISTIC_OPS": call.enable_op_determinism(),
+    }
+    monkeypatch.setattr("os.environ", {chosen: "0"})
+    backend.prepare_device.__wrapped__()
+    assert config.experimental.mock_calls == [made for name, made in calls.items() if name != chosen]
 
 
 def test_the_seed_fixes_the_model_and_leaves_global_generators_alone():

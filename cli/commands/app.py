@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tipwatch.cli import serving
+from tipwatch.cli import assets, serving
 from tipwatch.cli.networks import LargestComponent, Undirected
 
 
@@ -18,8 +18,15 @@ def app(
     ] = None,
     largest_component: LargestComponent = False,
     undirected: Undirected = False,
+    fetch_assets: Annotated[
+        bool, typer.Option("--fetch-assets", help="Fetch with npm all that the app needs to work offline, and stop.")
+    ] = False,
 ) -> None:
     """Watch cooperation collapse, and the warning come, in the browser."""
+    if fetch_assets:
+        assets.fetch(folder := assets.solaras_folder())
+        print(f"The app now works offline. Its JavaScript is in {folder}.")
+        return
     with serving.reserve(port) as listener:
         given = {}
         if network is not None:

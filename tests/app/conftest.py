@@ -12,11 +12,16 @@ import time
 from types import SimpleNamespace
 
 import pandas as pd
+import platformdirs
 import psutil
 import pytest
+from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_SECONDS = 150
+from tipwatch.cli import assets
+from tipwatch.core.errors import InputError
+
+PATIENCE_SECONDS = 90
 TIPWATCH = [sys.executable, "-c", "import sys; from tipwatch.cli.main import main; sys.exit(main())"]
 SOLARA = [sys.executable, "-m", "solara", "run", "--host", "127.0.0.1", "--production", "--no-check-version"]
 
@@ -101,7 +106,21 @@ class Tab:
 
 
 @pytest.fixture(scope="session")
-def serve(tmp_path_factory):
+def asset_folder():
+    """Solara's JavaScript, fetched once and kept between runs, so that no page needs the internet."""
+    folder = platformdirs.user_cache_path("tipwatch", ensure_exists=True) / "test-assets"
+    with FileLock(folder.with_suffix(".lock")):
+        try:
+            assets.fetch(folder)
+        except InputError as error:
+            if shutil.which("npm"):
+                raise
+            pytest.skip(str(error))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def serve(tmp_path_factory, asset_folder):
     """Start `tipwatch app`, or `solara run` for a `script`. It must stop on Ctrl-C without having logged an error."""
 
     @contextlib.contextmanager
@@ -111,6 +130,9 @@ def serve(tmp_path_factory):
         command = [*SOLARA, str(script)] if script else [*TIPWATCH, "app", *map(str, arguments)]
         log = tmp_path_factory.mktemp("server") / "log"
         with log.open("w") as output, pytest.MonkeyPatch.context() as environment:
+            environment.setenv("SOLARA_ASSETS_PROXY_CACHE_DIR", str(asset_folder))
+            # A file that the folder lacks is asked of the server itself, and never of another host.
+            environment.setenv("SOLARA_ASSETS_CDN", f"http://127.0.0.1:{port}/static/public/")
             if script:
                 environment.setenv("SOLARA_TELEMETRY_MIXPANEL_ENABLE", "false")
             process = psutil.Popen(

@@ -4,6 +4,7 @@ import copy
 import itertools
 import json
 import math
+import queue
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from tipwatch.abm.summaries import summarize
 from tipwatch.core.errors import InputError
 from tipwatch.core.intervals import Estimate
 
-TASK_SECONDS = 0.5
+TASK_SECONDS = LOOK_SECONDS = 0.5
 CHANGEABLE = (nx.Graph, list, dict, set, np.ndarray, pd.DataFrame, pd.Series)
 
 
@@ -52,15 +53,15 @@ def compute_on_cluster(jobs: Iterator[Job], client: Any, *, count: int) -> Itera
 
     A task costs Dask several milliseconds, so once cells have proved quick they travel a few at a time.
     """
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker
 
-    running = as_completed(loop=client.loop)
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
     sent: dict[Any, list[Job]] = {}
 
     def send(parcel: list[Job]) -> None:
         future = client.submit(_Parcel(parcel), pure=False)
         sent[future] = parcel
-        running.add(future)
+        future.add_done_callback(finished.put)
 
     def top_up(size: int) -> None:
         nonlocal count
@@ -71,9 +72,16 @@ def compute_on_cluster(jobs: Iterator[Job], client: Any, *, count: int) -> Itera
             count -= len(parcel)
             send(parcel)
 
+    def finishing() -> Iterator[Any]:
+        while sent:
+            try:
+                yield finished.get(timeout=LOOK_SECONDS)
+            except queue.Empty:
+                top_up(1)  # for workers that have joined while the others are busy
+
     try:
         top_up(1)
-        for future in running:
+        for future in finishing():
             parcel = sent.pop(future)
             try:
                 outcomes, seconds = future.result()

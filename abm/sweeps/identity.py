@@ -5,6 +5,7 @@ import functools
 import hashlib
 import inspect
 import json
+import re
 from collections.abc import Mapping
 from numbers import Number
 from pathlib import PurePath
@@ -16,7 +17,12 @@ import numpy as np
 
 from tipwatch.abm.invasion.game import Schedule
 from tipwatch.abm.networks import GivenGraph
-from tipwatch.abm.sweeps.users_code import ingredients, is_users
+from tipwatch.abm.sweeps.users_code import is_users, text_of
+
+# The parts of a description that stand for code, or for an object whose insides are not known.
+OPAQUE = {"code", "hash", "class"}
+# What a function is taken to read and not to write, unlike a list or dict, which may be its log or cache.
+CONSTANTS = (Number, str, bytes, range, frozenset, PurePath, np.ndarray, nx.Graph)
 
 
 def describe(value: Any) -> Any:
@@ -51,10 +57,23 @@ def describe(value: Any) -> Any:
     if inspect.isfunction(value) and str(value.__module__).startswith("tipwatch."):
         return value.__name__  # so that a study goes on after an upgrade
     if inspect.isfunction(value) or (inspect.isclass(value) and is_users(value)):
-        return {"type": type(value).__name__, "name": value.__name__, "code": fingerprint(describe(ingredients(value)))}
+        return {"type": type(value).__name__, "name": value.__name__, "code": fingerprint(_definition(value, set()))}
     if inspect.isfunction(wrapped := getattr(value, "__wrapped__", None)):
         return describe(wrapped)
+    if _is_distribution(value):
+        contents = describe([value.dist.name, value.args, value.kwds])
+        return {"type": type(value).__name__, "hash": fingerprint(contents)}
     return {"type": type(value).__name__, "hash": joblib.hash(value), **_code_of(type(value))}
+
+
+def without_code(description: Any) -> Any:
+    """What remains when code and opaque objects count by their names alone."""
+    if isinstance(description, list):
+        return list(map(without_code, description))
+    if not isinstance(description, dict):
+        return description
+    skipped = OPAQUE if "type" in description else ()
+    return {name: without_code(part) for name, part in description.items() if name not in skipped}
 
 
 def fingerprint(description: Any) -> str:
@@ -71,6 +90,27 @@ def label(value: Any) -> Any:
     if isinstance(value, nx.Graph):
         return value.name or f"Graph({len(value)} nodes, {value.number_of_edges()} links)"
     return getattr(value, "__name__", None) or repr(value)
+
+
+def _definition(item: Any, seen: set[Any]) -> list[Any]:
+    """Its text, with the constants and the user's other functions that it names: a notebook has no file to compare."""
+    if item in seen or not is_users(item):
+        return [item.__name__]
+    seen.add(item)
+    if inspect.isclass(item):
+        return [_definition(each, seen) for each in (*item.__bases__, *filter(inspect.isfunction, vars(item).values()))]
+    text, outer = text_of(item), inspect.getclosurevars(item)
+    counters = re.findall(r"\w+", " ".join(re.findall(r"\b(?:global|nonlocal) ([\w, ]+)", text)))
+    named = {name: each for name, each in {**outer.globals, **outer.nonlocals}.items() if text and name not in counters}
+    values = [*(item.__defaults__ or ()), *(item.__kwdefaults__ or {}).values(), *map(named.get, sorted(named))]
+    code = [_definition(each, seen) for each in values if inspect.isfunction(each) or inspect.isclass(each)]
+    constants = [each for each in values if isinstance(each, CONSTANTS) or _is_distribution(each)]
+    return [text, code, describe(constants)]
+
+
+def _is_distribution(value: Any) -> bool:
+    """A frozen one of SciPy's also holds NumPy's global generator, which differs in every process."""
+    return type(value).__module__.startswith("scipy.stats") and hasattr(value, "kwds")
 
 
 def _code_of(kind: type) -> dict[str, Any]:

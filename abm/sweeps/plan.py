@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import cloudpickle
 import networkx as nx
 
 from tipwatch.abm.invasion.ensemble import simulate_invasions
 from tipwatch.abm.invasion.game import Game
 from tipwatch.abm.networks import as_source
 from tipwatch.abm.public_goods.ensemble import simulate_public_goods
-from tipwatch.abm.sweeps.identity import describe, fingerprint, label
+from tipwatch.abm.sweeps.execution import Job
+from tipwatch.abm.sweeps.identity import describe, fingerprint, label, without_code
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import PORTABLE_SEEDS, child_seed
@@ -63,6 +65,10 @@ class Plan:
         if math.prod(map(len, self.axes.values())) > MOST_CELLS:
             raise InputError(f"The grid has over {MOST_CELLS:,} cells; shorten its axes.")
         self._try_values()
+        self.study = {"function": describe(function), "axes": sorted(self.axes), "settings": describe(self.fixed)}
+        on_axes = describe([[point.value for point in points] for points in self.axes.values()])
+        self.has_code_on_axes = without_code(on_axes) != on_axes
+        self.runs_users_code = self.has_code_on_axes or without_code(self.study) != self.study
 
     def cells(self) -> Iterator[Cell]:
         """The cells, with the last axis varying fastest."""
@@ -73,6 +79,11 @@ class Plan:
                 {axis: point.value for axis, point in by_axis.items()},
                 {axis: point.label for axis, point in by_axis.items()},
             )
+
+    def job(self, cell: Cell, *, keep_runs: bool, **offered: Any) -> Job:
+        """A cell's call, with those of the `offered` keywords that the function takes."""
+        accepted = {name: value for name, value in offered.items() if self.accepts(name)}
+        return Job(cell.key, self.function, self.arguments(cell.values) | accepted, keep_runs)
 
     def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
         """The function's keywords at these values of the axes. The axis "game.T" sets the field T of `game`."""
@@ -104,6 +115,9 @@ class Plan:
             raise InputError(f"The axis {name} has over {MOST_CELLS:,} values; shorten it.")
         labels, values = list(map(label, values)), list(map(self._prepared, values))
         keys = [fingerprint(describe(value)) for value in values]
+        if len(set(keys)) < len(keys) and any(map(callable, values)):
+            # Lambdas on one line share their text, and closures their definition.
+            keys = [fingerprint(cloudpickle.dumps(value).hex()) for value in values]
         if len(set(keys)) < len(keys):
             raise InputError(f"The axis {name} lists a value twice; list each once.")
         if len(set(labels)) < len(labels):

@@ -5,11 +5,12 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from tipwatch import abm, files
 
@@ -82,3 +83,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(tmp_path, launch, un
     assert sweep.wait(300) == 0
     pd.testing.assert_frame_equal(files.load(tmp_path / "study/summary.csv"), unbroken, check_exact=True)
     assert not list(tmp_path.glob("[ab]/study"))
+
+
+def test_a_worker_that_joins_late_gets_cells(tmp_path):
+    def cell(x, folder):
+        """The first worker's cells last until a cell that was not yet sent has begun, which takes a second worker."""
+        Path(folder, str(x)).touch()
+        deadline = time.monotonic() + 60
+        while x < 2 and not Path(folder, "2").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return {"y": x}
+
+    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
+        with ThreadPoolExecutor(1) as pool:
+            table = pool.submit(abm.sweep, cell, grid={"x": range(6)}, folder=tmp_path, client=client)
+            wait_for((tmp_path / "0").exists)
+            cluster.scale(3)
+        assert list(table.result()["y"]) == list(range(6))

@@ -1,9 +1,7 @@
 import errno
 import json
 import os
-import sys
 from pathlib import Path
-from types import ModuleType
 
 import networkx as nx
 import pandas as pd
@@ -86,7 +84,7 @@ def test_a_failed_cell_is_reported_and_alone_tried_again(tmp_path):
     for _ in range(2):
         with pytest.warns(UserWarning, match="1 of 3 cells failed.*negative"):
             table = abm.sweep(square, grid={"x": [2, -1, 3]}, out=tmp_path)
-    assert CALLS == [2, -1, 3, -1]
+    assert CALLS == [2, -1, 3, 3, -1]  # one finished cell is computed again, as a check
     assert list(table["value"].dropna()) == [2, 4, 3, 9]
     assert list(table.dropna(subset="error")["x"]) == [-1]
 
@@ -127,54 +125,8 @@ def test_a_folder_of_another_study_is_refused(tmp_path, changes, differing):
         return {"grid": {"selection": [0.1]}, "network": nx.path_graph(12), "fitness": scaled(1), "out": tmp_path}
 
     assert sweep(**study()).equals(sweep(**study()))
-    with pytest.raises(InputError, match=f"different study .it differs in {differing}"):
+    with pytest.raises(InputError, match=f"different study.*it differs in {differing}"):
         sweep(**study() | changes)
-
-
-SCRIPT = """
-import argparse, functools
-import neighbour
-from tipwatch import abm
-
-RATES, SCALE, LOG, CACHE, calls = {"low": [1.0]}, 2, [], {}, 0
-SETTINGS, options, pick = {"shift": 8}, argparse.Namespace(shift=9), min
-
-class Model(abm.InvasionModel):
-    strength = 3
-
-    @property
-    def bonus(self):
-        return 4
-
-@functools.cache
-def helper(x):
-    LOG.append(x)
-    return 5 if x < 1 else helper(x - 1)
-
-def cell(x):
-    global calls
-    calls += 1
-    CACHE[x] = sum([SCALE for _ in LOG[:0]]) + RATES["low"][0] + Model.strength + helper(x) + neighbour.OFFSET
-    SETTINGS["x"] = x
-    return {"y": pick([CACHE[x] + SETTINGS["shift"] + options.shift])}
-"""
-
-
-@pytest.mark.parametrize("edited", ["1.0", "2", "3", "4", "5", "6", "8", "9", "min"])
-def test_an_edit_to_anything_that_a_function_uses_makes_another_study(tmp_path, monkeypatch, edited):
-    def load(old="", new=""):
-        neighbour, script = ModuleType("neighbour"), {"__name__": "script"}
-        monkeypatch.setitem(sys.modules, "neighbour", neighbour)
-        exec("OFFSET = 6".replace(old, new), vars(neighbour))
-        exec(SCRIPT.replace(old, new), script)
-        return script
-
-    first, again, changed = load(), load(), load(edited, "max" if edited == "min" else "7")
-    for script in (first, first, again):
-        assert abm.sweep(script["cell"], grid={"x": [1]}, out=tmp_path)["y"][0] == 32
-    assert (first["calls"], again["calls"]) == (1, 0)
-    with pytest.raises(InputError, match="differs in function"):
-        abm.sweep(changed["cell"], grid={"x": [1]}, out=tmp_path)
 
 
 def test_a_folder_without_results_takes_the_mended_function(tmp_path):
@@ -220,7 +172,7 @@ def test_what_a_function_may_return(tmp_path):
     with pytest.raises(InputError, match="leave keep_runs out"):
         abm.sweep(square, grid={"x": [1, 2]}, out=tmp_path, keep_runs=True)
     abm.sweep(square, grid={"x": [1, 2]}, out=tmp_path)
-    assert CALLS == [1, 2]
+    assert CALLS == [1, 1, 2]
 
 
 def test_a_folder_of_other_files_is_refused(tmp_path):

@@ -4,7 +4,7 @@ from typing import Any
 
 import xarray as xr
 
-from tipwatch.abm.invasion.summary import summarize_invasions
+from tipwatch.abm.evolution.summary import summarize_invasions
 from tipwatch.abm.public_goods.summary import summarize_games
 from tipwatch.core.errors import InputError
 

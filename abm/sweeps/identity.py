@@ -15,7 +15,7 @@ import joblib
 import networkx as nx
 import numpy as np
 
-from tipwatch.abm.invasion.game import Schedule
+from tipwatch.abm.evolution.game import Schedule
 from tipwatch.abm.networks import GivenGraph
 from tipwatch.abm.sweeps.users_code import is_users, text_of
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 import networkx as nx
 
-from tipwatch.abm.invasion.ensemble import simulate_invasions
-from tipwatch.abm.invasion.game import Game
+from tipwatch.abm.evolution.ensemble import simulate_invasions
+from tipwatch.abm.evolution.game import Game
 from tipwatch.abm.networks import as_source
 from tipwatch.abm.public_goods.ensemble import simulate_public_goods
 from tipwatch.abm.sweeps.execution import Job

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from tipwatch.abm.invasion.dynamics import DEFAULT_GAME, Dynamics, Fitness
-from tipwatch.abm.invasion.game import Game, Schedule
-from tipwatch.abm.invasion.runner import opening
+from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
+from tipwatch.abm.evolution.game import Game, Schedule
+from tipwatch.abm.evolution.runner import opening
 from tipwatch.abm.networks import Adjacency, Network, one_graph
 from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError

@@ -10,7 +10,7 @@ switching. Two shortcuts leave that distribution as it is:
 import numpy as np
 from numba import int64, uint64
 
-from tipwatch.abm.invasion.population import (
+from tipwatch.abm.evolution.population import (
     AHEAD,
     Population,
     extend_reach,
@@ -21,7 +21,7 @@ from tipwatch.abm.invasion.population import (
     neighbour,
     switch,
 )
-from tipwatch.abm.invasion.tables import CERTAIN, FERMI, IMITATION, Tables
+from tipwatch.abm.evolution.tables import CERTAIN, FERMI, IMITATION, Tables
 from tipwatch.abm.networks import Adjacency
 from tipwatch.core.streams import INCREMENT, next_bits, next_uniform
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from tipwatch.abm.invasion.dynamics import RULES, Dynamics
+from tipwatch.abm.evolution.dynamics import RULES, Dynamics
 from tipwatch.core import checks
 from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import mesa
 import numpy as np
 
-from tipwatch.abm.invasion.game import as_schedule
+from tipwatch.abm.evolution.game import as_schedule
 from tipwatch.core import checks
 
 if TYPE_CHECKING:
-    from tipwatch.abm.invasion.model import InvasionModel
+    from tipwatch.abm.evolution.model import InvasionModel
 
 
 class Strategy(StrEnum):

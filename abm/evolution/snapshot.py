@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tipwatch.abm.invasion.dynamics import Dynamics
-from tipwatch.abm.invasion.risk import play_on
-from tipwatch.abm.invasion.runner import openings_from_states
+from tipwatch.abm.evolution.dynamics import Dynamics
+from tipwatch.abm.evolution.risk import play_on
+from tipwatch.abm.evolution.runner import openings_from_states
 from tipwatch.abm.networks import Source
 from tipwatch.core import checks
 from tipwatch.core.seeds import Rng

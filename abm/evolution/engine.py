@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from tipwatch.abm.invasion.birth_death import play_birth_death, reweigh, reweigh_around
-from tipwatch.abm.invasion.local_rules import play_locally
-from tipwatch.abm.invasion.population import (
+from tipwatch.abm.evolution.birth_death import play_birth_death, reweigh, reweigh_around
+from tipwatch.abm.evolution.local_rules import play_locally
+from tipwatch.abm.evolution.population import (
     Population,
     clear,
     extend_reach,
@@ -19,7 +19,7 @@ from tipwatch.abm.invasion.population import (
     switch,
     write_counts,
 )
-from tipwatch.abm.invasion.tables import BIRTH_DEATH, NEVER, Tables
+from tipwatch.abm.evolution.tables import BIRTH_DEATH, NEVER, Tables
 from tipwatch.abm.networks import Adjacency
 from tipwatch.core.streams import next_below, next_uniform, open_stream
 

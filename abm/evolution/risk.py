@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tipwatch.abm.invasion.dynamics import DEFAULT_GAME, Dynamics, Fitness
-from tipwatch.abm.invasion.engine import CONTINUATION_STREAM, Openings
-from tipwatch.abm.invasion.ensemble import Origin
-from tipwatch.abm.invasion.game import Game, Schedule
-from tipwatch.abm.invasion.population import FEATURES
-from tipwatch.abm.invasion.runner import openings_from_states, play, positions_of, step_limit
+from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
+from tipwatch.abm.evolution.engine import CONTINUATION_STREAM, Openings
+from tipwatch.abm.evolution.ensemble import Origin
+from tipwatch.abm.evolution.game import Game, Schedule
+from tipwatch.abm.evolution.population import FEATURES
+from tipwatch.abm.evolution.runner import openings_from_states, play, positions_of, step_limit
 from tipwatch.abm.networks import Network, Source, one_graph
 from tipwatch.abm.replaying import NO_REPLAY
 from tipwatch.core import checks, intervals

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tipwatch.abm.invasion.dynamics import Dynamics
-from tipwatch.abm.invasion.engine import RUN_STREAM, Batch, Openings, Results, play_batch
-from tipwatch.abm.invasion.population import FEATURES, new_population
-from tipwatch.abm.invasion.tables import reaches_floor, tabulate
+from tipwatch.abm.evolution.dynamics import Dynamics
+from tipwatch.abm.evolution.engine import RUN_STREAM, Batch, Openings, Results, play_batch
+from tipwatch.abm.evolution.population import FEATURES, new_population
+from tipwatch.abm.evolution.tables import reaches_floor, tabulate
 from tipwatch.abm.networks import Source
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError

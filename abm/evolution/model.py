@@ -8,15 +8,15 @@ import mesa
 import numpy as np
 
 from tipwatch.abm.base import SeededModel
-from tipwatch.abm.invasion import engine, risk
-from tipwatch.abm.invasion.agents import Player
-from tipwatch.abm.invasion.dynamics import DEFAULT_GAME, Dynamics, Fitness
-from tipwatch.abm.invasion.ensemble import Origin
-from tipwatch.abm.invasion.game import Game, Schedule
-from tipwatch.abm.invasion.population import FEATURES, new_population, settle
-from tipwatch.abm.invasion.runner import opening
-from tipwatch.abm.invasion.snapshot import Snapshot
-from tipwatch.abm.invasion.tables import tabulate
+from tipwatch.abm.evolution import engine, risk
+from tipwatch.abm.evolution.agents import Player
+from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
+from tipwatch.abm.evolution.ensemble import Origin
+from tipwatch.abm.evolution.game import Game, Schedule
+from tipwatch.abm.evolution.population import FEATURES, new_population, settle
+from tipwatch.abm.evolution.runner import opening
+from tipwatch.abm.evolution.snapshot import Snapshot
+from tipwatch.abm.evolution.tables import tabulate
 from tipwatch.abm.networks import GivenGraph, Network, SmallWorld, as_source
 from tipwatch.abm.replaying import pick_run
 from tipwatch.core import checks

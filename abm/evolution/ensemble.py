@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from tipwatch.abm.invasion.dynamics import DEFAULT_GAME, Dynamics, Fitness
-from tipwatch.abm.invasion.engine import Openings
-from tipwatch.abm.invasion.game import Game, Schedule
-from tipwatch.abm.invasion.population import FEATURES
-from tipwatch.abm.invasion.runner import opening, play, step_limit
+from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
+from tipwatch.abm.evolution.engine import Openings
+from tipwatch.abm.evolution.game import Game, Schedule
+from tipwatch.abm.evolution.population import FEATURES
+from tipwatch.abm.evolution.runner import opening, play, step_limit
 from tipwatch.abm.networks import Network, Source, as_source, network_of
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError

@@ -8,7 +8,7 @@ leaf n + x, and each sum is recomputed from its two children, so rounding errors
 import numpy as np
 from numba import int64, uint64
 
-from tipwatch.abm.invasion.population import (
+from tipwatch.abm.evolution.population import (
     Population,
     extend_reach,
     geometric,
@@ -18,7 +18,7 @@ from tipwatch.abm.invasion.population import (
     neighbour,
     switch,
 )
-from tipwatch.abm.invasion.tables import Tables
+from tipwatch.abm.evolution.tables import Tables
 from tipwatch.abm.networks import Adjacency
 from tipwatch.core.streams import next_below, next_uniform
 

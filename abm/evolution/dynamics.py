@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
 import numpy as np
 
-from tipwatch.abm.invasion.game import Game, Schedule, as_schedule
+from tipwatch.abm.evolution.game import Game, Schedule, as_schedule
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 

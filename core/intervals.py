@@ -33,15 +33,45 @@ class Estimate:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Chance(Estimate):
+    """An Estimate of a probability that says how it was found.
+
+    Attributes:
+        method: "exact", "runs", "martingale" or "splitting".
+        runs: The runs played, or under splitting the pieces of runs.
+        unfinished: How many of them had no outcome. The interval allows them to end either way.
+        time: The mean number of steps to the event, given that it happens, if that is known.
+        note: Why the interval is wider than was asked for, or "".
+    """
+
+    method: str
+    runs: int = 0
+    unfinished: int = 0
+    time: Estimate | None = None
+    note: str = ""
+
+    def __format__(self, spec: str) -> str:
+        unfinished = f"{self.unfinished:,} of {self.runs:,} runs did not finish, and may end either way"
+        remarks = [f"{super().__format__(spec)}, method: {self.method}", unfinished * bool(self.unfinished), self.note]
+        return "; ".join(filter(None, remarks))
+
+
+def counted(successes: int, runs: int, *, unfinished: int = 0, time: Estimate | None = None) -> Chance:
+    """`proportion` as a Chance. Here `runs` includes the unfinished."""
+    share = proportion(successes, runs - unfinished, unknown=unfinished)
+    return Chance(share.value, share.low, share.high, method="runs", runs=runs, unfinished=unfinished, time=time)
+
+
 def proportion(successes: int, trials: int, *, unknown: int = 0) -> Estimate:
     """The share of successes, with Wilson's interval.
 
-    `unknown` further trials had no outcome. They stay out of the share, and the interval allows them to go either way.
+    `unknown` further trials had no outcome. The value is the share of all trials that are known to have succeeded,
+    since those that end early are no fair sample of the rest. The interval allows the unknown to go either way.
     """
-    if not trials:
+    if not (total := trials + unknown):
         return Estimate(math.nan, 0.0, 1.0)
-    total = trials + unknown
-    return Estimate(successes / trials, _wilson_low(successes, total), 1 - _wilson_low(trials - successes, total))
+    return Estimate(successes / total, _wilson_low(successes, total), 1 - _wilson_low(trials - successes, total))
 
 
 def mean(values: np.ndarray) -> Estimate:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable
 
-STEP_NAMES = {"step", "tick", "round", "generation"}
+STEP_NAMES = {"step", "tick", "round", "period", "generation"}
 # These may also tell a long table's series apart.
 CALENDAR_NAMES = {"year", "month", "week", "day", "doy"}
 # A column of one of these names is a time, whatever it holds.
@@ -12,12 +12,12 @@ TIME_NAMES = STEP_NAMES | CALENDAR_NAMES | {"time", "t", "date", "datetime", "ti
 LONG_AGO_WORDS = {"ka", "kyr", "kya", "ma", "mya"}
 BACKWARD_WORDS = LONG_AGO_WORDS | {"bp", "b2k", "ago", "before", "bc", "bce"}
 EITHER_WAY_WORDS = {"age", "depth"}
-FORWARD_WORDS = (TIME_NAMES - {"time", "t", "year"}) | {"period", "iteration", "elapsed"}
+FORWARD_WORDS = (TIME_NAMES - {"time", "t", "year"}) | {"iteration", "elapsed"}
 
 # A name with one of these words may be a time, or a measurement such as "reaction time".
 TIME_WORDS = TIME_NAMES | {
     *("years", "yr", "yrs", "months", "weeks", "days", "hour", "hours", "minute", "minutes", "second", "seconds"),
-    *("steps", "period", "age", "bp", "ka", "kyr", "depth", "iteration", "epoch", "frame", "beat"),
+    *("steps", "age", "bp", "ka", "kyr", "depth", "iteration", "epoch", "frame", "beat"),
 }
 
 DOTTED_INITIAL = re.compile(r"\b([A-Za-z])\.(?=[A-Za-z]\b)")
@@ -39,9 +39,12 @@ def is_time_name(name: object) -> bool:
     return name != "T" and squashed(name) in TIME_NAMES
 
 
-def has_time_word(name: object) -> bool:
-    """Whether a column of this name may be a time, if its values run like one."""
-    return not TIME_WORDS.isdisjoint(words(name))
+def time_rank(name: object) -> int:
+    """How surely the name is a time: 3 whatever it holds, 2 if it runs like one, 1 for a depth, and 0 if it is none."""
+    if is_time_name(name):
+        return 3
+    said = TIME_WORDS.intersection(words(name))
+    return 0 if not said else 1 if "depth" in said else 2
 
 
 def time_column(names: Iterable[Hashable], *, calendar: bool = True) -> Hashable | None:

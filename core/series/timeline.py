@@ -73,7 +73,7 @@ def lay_out(
         raise InputError("The series has no values; check that the right column and rows were chosen.")
     notes = list(data.attrs.get("notes", ()))
     index = time_index(data.index)
-    backward = counts_backward(index, direction, notes)
+    backward = counts_backward(index, data.attrs.get("direction") if direction is None else direction, notes)
     if not index.is_unique:
         _check_one_series(index, observed[0])
     rows = _in_order(index, backward, notes)

@@ -41,7 +41,7 @@ class RiskQuestion(NamedTuple):
     max_steps: int
     continuations: int
     precision: float | None
-    time_limit: float
+    time_limit: float | None
     seed: int
     workers: int | None
     progress: bool

@@ -1,0 +1,1 @@
+"""Ensembles, copies and replays of any Mesa model."""

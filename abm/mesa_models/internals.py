@@ -1,0 +1,96 @@
+"""All that tipwatch knows of Mesa's private state. A new Mesa release can break this file alone."""
+
+import copyreg
+from collections import UserList
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import mesa
+from mesa.discrete_space import Cell, Grid
+from mesa.time import Event
+
+type Reduction = tuple[Any, ...]
+
+
+def only_steps(model: mesa.Model) -> bool:
+    """Whether a step calls the class's `step` and nothing else: no event, no observer and no stand-in."""
+    is_plain = getattr(model._user_step, "__func__", None) is type(model).step and model.step == model._wrapped_step
+    return is_plain and len(model._event_list) == 1 and not any(model.subscribers.values())
+
+
+def times_collected(collector: mesa.DataCollector) -> list[float]:
+    """The model's time at each row."""
+    return list(collector._collection_steps)
+
+
+def reduce_event(event: Event, *, newest: int) -> Reduction:
+    """Events at one time go by a counter of the process, which in another process may be behind. So go below zero."""
+    state = event.__getstate__()
+    state["unique_id"] -= newest
+    return object.__new__, (type(event),), state
+
+
+def newest_event() -> int:
+    """A number above that of every event so far."""
+    return Event(0, print).unique_id
+
+
+def reduce_collector(collector: mesa.DataCollector, by_reference: Callable[[Any], Any]) -> Reduction:
+    """A collector that refers to the rows so far without copying them, and has the agents' last record alone."""
+
+    def past(rows: Any) -> _Call:
+        own, earlier, count = rows.parts() if isinstance(rows, PastRows) else ((), rows, len(rows))
+        return _Call(PastRows, own, by_reference(earlier), count)
+
+    state = dict(vars(collector))
+    state["model_vars"] = {name: past(rows) for name, rows in collector.model_vars.items()}
+    state["tables"] = {key: {name: past(rows) for name, rows in each.items()} for key, each in collector.tables.items()}
+    state["_collection_steps"] = past(collector._collection_steps)
+    for name in ("_agent_records", "_agenttype_records"):
+        state[name] = {time: state[name][time] for time in [next(reversed(state[name]), None)] if time is not None}
+    return object.__new__, (type(collector),), state
+
+
+class _Call:
+    """Unpickles as `function(*arguments)`."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._call = function, arguments
+
+    def __reduce__(self) -> Reduction:
+        return self._call
+
+
+class PastRows(UserList[Any]):
+    """A column that goes on from the first `count` rows of another, which it copies only if the model looks back."""
+
+    def __init__(self, rows: Iterable[Any] = (), earlier: Any = (), count: int = 0) -> None:
+        self._rows, self._earlier, self._count = list(rows), earlier, count
+
+    @property  # type: ignore[override]
+    def data(self) -> list[Any]:
+        if self._count:
+            self._rows, self._earlier, self._count = self._earlier[: self._count] + self._rows, (), 0
+        return self._rows
+
+    def parts(self) -> tuple[list[Any], Any, int]:
+        return self._rows, self._earlier, self._count
+
+    def append(self, item: Any) -> None:
+        self._rows.append(item)
+
+    def __len__(self) -> int:
+        return self._count + len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if index == -1 and len(self):
+            return self._rows[-1] if self._rows else self._earlier[self._count - 1]
+        return self.data[index]
+
+
+def release(model: mesa.Model) -> None:
+    """Empty the two global tables in which Mesa would keep a finished model's cells, and through them all of it."""
+    Cell.get_neighborhood.cache_clear()
+    for value in vars(model).values():
+        if isinstance(value, Grid):
+            copyreg.dispatch_table.pop(value.cell_klass, None)  # type: ignore[attr-defined]

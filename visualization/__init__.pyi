@@ -1,4 +1,5 @@
 from . import classifiers as classifiers
+from . import evolution as evolution
 from . import forecasts as forecasts
 from . import invasions as invasions
 from . import public_goods as public_goods

@@ -14,12 +14,15 @@ NEIGHBOURS_PUSHED = 5
 def network_layout(graph: nx.Graph) -> np.ndarray:
     """Repeatable positions (node, 2) within [-1, 1] for the graph's nodes, in the graph's order.
 
-    Distances on the page follow distances along links: to all nodes in a small graph, and in a large one to
-    neighbours and a few pivots, so that the time grows in proportion to the size. Crowded nodes are then moved apart,
-    and nodes without links go on a ring outside. Weights and directions play no part.
+    A lattice is laid out as one. Otherwise distances on the page follow distances along links: to all nodes in a small
+    graph, and in a large one to neighbours and a few pivots, so that the time grows in proportion to the size. Crowded
+    nodes are then moved apart, and nodes without links go on a ring outside. Weights and directions play no part.
     """
-    position = {node: index for index, node in enumerate(graph)}
-    pairs = np.array([(position[a], position[b]) for a, b in graph.edges() if a != b], int).reshape(-1, 2)
+    if (cells := lattice_cells(graph)) is not None:
+        points = _fitted(cells @ [-1j, 1])
+        return np.column_stack([points.real, points.imag])
+    pairs = link_ends(graph)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
     linked, links = np.unique(pairs.ravel(), return_inverse=True)
     points = np.zeros(len(graph), complex)
     if len(linked):
@@ -30,6 +33,38 @@ def network_layout(graph: nx.Graph) -> np.ndarray:
         points[alone] = radius * np.exp(2j * np.pi * np.arange(len(alone)) / len(alone))
         points /= radius
     return np.column_stack([points.real, points.imag])
+
+
+def link_ends(graph: nx.Graph) -> np.ndarray:
+    """The positions (link, end) in the graph's order of each link's nodes."""
+    position = {node: index for index, node in enumerate(graph)}
+    return np.array([(position[a], position[b]) for a, b in graph.edges()], int).reshape(-1, 2)
+
+
+def lattice_cells(graph: nx.Graph) -> np.ndarray | None:
+    """Each node's (row, column) if the graph is a grid, wrapped or not, give or take a few links.
+
+    The nodes may be labelled by their cells, as in networkx's grids, or come row by row, as in `abm.Lattice`.
+    """
+    n, ends = len(graph), link_ends(graph)
+    if n < 9:
+        return None
+    widths = [width for width in range(3, n // 3 + 1) if n % width == 0 and 3 * width**2 >= n]
+    guesses = (np.column_stack(np.divmod(np.arange(n), width)) for width in widths)
+    if all(isinstance(node, tuple) and [*map(type, node)] == [int, int] for node in graph):
+        labels = np.array(list(graph))
+        guesses = (cells for cells in (labels - labels.min(axis=0), *guesses))
+    return next((cells for cells in guesses if _is_grid(cells, ends)), None)
+
+
+def _is_grid(cells: np.ndarray, ends: np.ndarray) -> bool:
+    rows, columns = shape = cells.max(axis=0) + 1
+    apart = np.abs(cells[ends[:, 0]] - cells[ends[:, 1]])
+    touching = np.minimum(apart, shape - apart).max(axis=1) <= 1
+    if rows * columns != len(cells) or touching.sum() < 0.9 * len(ends):
+        return False
+    straight = np.unique(np.sort(ends[apart.sum(axis=1) == 1], axis=1), axis=0)
+    return len(straight) >= 0.9 * (2 * rows * columns - rows - columns)
 
 
 def _pivot_distances(links: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,10 +1,14 @@
 """The look that all figures share. Matplotlib's global settings are left as they were."""
 
 import textwrap
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
-from matplotlib import rc_context
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from tipwatch import files
@@ -16,18 +20,50 @@ COOPERATOR, DEFECTOR = PALETTE[:2]
 MUTED = "#777777"
 # The room for a label up the side of a low panel.
 SIDE = {"width": 16, "lines": 3}
+# A legend under bare axes.
+BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (7, 4), **sharing: Any
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (7, 4), ax: Any = None, **sharing: Any
 ) -> tuple[Figure, Any]:
-    """A figure and its axes, as `pyplot.subplots` gives them, but freed when the caller lets go of it."""
-    figure = Figure(figsize=size, layout="constrained")
-    axes = figure.subplots(rows, columns, **sharing)
-    for axis in figure.axes:
+    """A figure and its axes, as `pyplot.subplots` gives them, but freed when the caller lets go of it.
+
+    Given `ax`, the user's own axes are returned in the same shape, with their figure. Where several panels are wanted,
+    `ax` lists one Axes for each, or is one Axes whose place in its figure is then divided.
+    """
+    if ax is None:
+        figure = Figure(figsize=size, layout="constrained")
+        return figure, _styled(figure.subplots(rows, columns, **sharing))
+    given = np.ravel(np.array(ax, object))
+    if not all(isinstance(axis, Axes) for axis in given):
+        raise InputError(f"ax is a {type(ax).__name__}; give Matplotlib Axes, such as those of plt.subplots().")
+    if len(given) == rows * columns:
+        axes = given.reshape(rows, columns)
+        axes = axes if sharing.get("squeeze") is False else axes.item() if axes.size == 1 else axes.squeeze()
+        return given[0].get_figure(root=True), axes
+    if len(given) != 1 or given[0].get_subplotspec() is None:
+        raise InputError(f"This plot has {rows * columns} panels, and ax holds {len(given)}; give one Axes for each.")
+    ratios = {name: sharing.pop(name) for name in ("width_ratios", "height_ratios") if name in sharing}
+    figure, grid = given[0].get_figure(root=True), given[0].get_subplotspec().subgridspec(rows, columns, **ratios)
+    given[0].remove()
+    return figure, _styled(grid.subplots(**sharing))
+
+
+def _styled(axes: Any) -> Any:
+    for axis in np.ravel(axes):
         axis.set_prop_cycle(color=PALETTE)
         axis.spines[["top", "right"]].set_visible(False)
-    return figure, axes
+    return axes
+
+
+def strategy_colours(names: Sequence[Hashable]) -> dict[Hashable, Any]:
+    """A colour for each strategy. C and D always have the cooperator's and the defector's."""
+    fixed: dict[Hashable, Any] = {"C": COOPERATOR, "D": DEFECTOR}
+    if len(names) > len(PALETTE):
+        return dict(zip(names, map(to_hex, colormaps["turbo"](np.linspace(0, 1, len(names)))), strict=True))
+    spare = (colour for colour in PALETTE if colour not in [fixed.get(name) for name in names])
+    return {name: fixed.get(name) or next(spare) for name in names}
 
 
 def literal(text: object, *, width: int = 40, lines: int = 2) -> str:

@@ -32,11 +32,18 @@ def test_the_network_marks_the_named_defectors_and_refuses_other_names():
 
 def test_vulnerability_is_drawn_on_its_own_nodes():
     graph = nx.star_graph(3)
-    table = abm.vulnerability(graph, nodes=[2, 0], runs=50, rng=1)
+    table = abm.vulnerability(graph, nodes=[2, 0], runs=2000, rng=1)
     shown = invasions.plot_vulnerability(table, graph=graph).axes[0].collections[1].get_array().filled(np.nan)
     np.testing.assert_array_equal(shown, table["collapse_probability"].reindex(range(4)))
     with pytest.raises(InputError, match="not a node"):
         invasions.plot_vulnerability(table.rename(index=str), graph=graph)
+
+
+def test_noise_is_not_drawn_as_a_ranking():
+    graph = nx.cycle_graph(12)
+    network = invasions.plot_vulnerability(abm.vulnerability(graph, runs=300, rng=1), graph=graph).axes[0]
+    assert "No node differs" in network.get_title()
+    assert network.collections[1].get_array().mask.all()
 
 
 def grid(levels):

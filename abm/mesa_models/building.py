@@ -38,13 +38,26 @@ class Constructor:
         self._check_names(given)
 
     def __call__(self, parameters: Mapping[str, Any], seed: int) -> mesa.Model:
+        return self.model(**self.arguments(parameters, seed))
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Each parameter that has a default, a scenario's included."""
+        values = {name: each.default for name, each in self._named.items() if each.default is not each.empty}
+        if self._scenario:
+            given = values.pop("scenario", None)
+            values |= dict(given if isinstance(given, Scenario) else self._scenario())
+        return {name: value for name, value in values.items() if name not in SEED_NAMES}
+
+    def arguments(self, parameters: Mapping[str, Any], seed: int) -> dict[str, Any]:
+        """What the class is called with."""
         arguments = dict(parameters) | ({self._seed_name: seed} if self._seed_name else {})
         if self._scenario:
             given = arguments.pop("scenario", self._named["scenario"].default)
             values = dict(given) if isinstance(given, Scenario) else {}
             values |= {name: arguments.pop(name) for name in list(arguments) if name not in self._named}
             arguments["scenario"] = self._scenario(**values | {"rng": seed})
-        return self.model(**arguments)
+        return arguments
 
     def _scenario_class(self, given: Mapping[str, Any]) -> type[Scenario] | None:
         argument = self._named["scenario"]

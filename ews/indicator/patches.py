@@ -21,7 +21,7 @@ def patch_indicators(adjacency: Any) -> dict[str, Indicator]:
     def of_sizes(statistic: Callable[[np.ndarray], np.ndarray]) -> Indicator:
         def compute(windows: Windows) -> np.ndarray:
             # Above the mean of the whole record, so that in a record of 0 and 1 the patches are those of the 1s.
-            occupied = (series[:, windows.kept].T > series.mean() for series in windows.residuals)
+            occupied = (series.mean() < series[:, windows.kept].T for series in windows.residuals)
             return np.array([statistic(sizes_by_root(adjacency, snapshots)) for snapshots in occupied], float)
 
         return Indicator(compute, direction=EITHER, unitless=False)

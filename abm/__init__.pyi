@@ -1,6 +1,7 @@
 from . import networks as networks
 from . import populations as populations
 from . import public_goods as public_goods
+from .continuations import continue_runs as continue_runs
 from .evolution.agents import Player as Player
 from .evolution.agents import Strategy as Strategy
 from .evolution.ensemble import simulate_invasions as simulate_invasions
@@ -9,10 +10,12 @@ from .evolution.game import Game as Game
 from .evolution.game import Schedule as Schedule
 from .evolution.model import InvasionModel as InvasionModel
 from .evolution.population import FEATURES as FEATURES
-from .evolution.risk import continue_runs as continue_runs
 from .evolution.risk import vulnerability as vulnerability
 from .evolution.risk import window_states as window_states
 from .evolution.snapshot import Snapshot as Snapshot
+from .mesa_models.ensemble import simulate as simulate
+from .mesa_models.replay import attach_model as attach_model
+from .mesa_models.replay import replay as replay
 from .networks import BarabasiAlbert as BarabasiAlbert
 from .networks import Goh as Goh
 from .networks import Lattice as Lattice
@@ -22,6 +25,7 @@ from .networks import largest_component as largest_component
 from .populations import simulate_populations as simulate_populations
 from .public_goods.ensemble import simulate_public_goods as simulate_public_goods
 from .public_goods.model import PublicGoodsModel as PublicGoodsModel
+from .risk.collapse import collapse_risk as collapse_risk
 from .summaries import summarize as summarize
 from .sweeps.sweep import sweep as sweep
 from .theory.exact import exact_invasion as exact_invasion

@@ -5,6 +5,7 @@ from typing import Any
 import xarray as xr
 
 from tipwatch.abm.evolution.summary import summarize_invasions
+from tipwatch.abm.mesa_models.summary import summarize_model_runs
 from tipwatch.abm.public_goods.summary import summarize_games
 from tipwatch.core.errors import InputError
 
@@ -14,8 +15,10 @@ def summarize(runs: xr.Dataset) -> dict[str, Any]:
 
     Invasions give `collapse_probability`, and the mean steps `collapse_time` and `recovery_time`. Unfinished runs
     stay out of every estimate, and the probability's interval allows them to end either way. Public goods games give
-    the share of runs that tipped, and when.
+    the share of runs that tipped, and when. Runs of `simulate` give the chance of a collapse within their horizon.
     """
+    if isinstance(runs, xr.Dataset) and "reached_horizon" in runs:
+        return summarize_model_runs(runs)
     if isinstance(runs, xr.Dataset) and "collapsed" in runs:
         return summarize_invasions(runs)
     if isinstance(runs, xr.Dataset) and "tipping" in runs:

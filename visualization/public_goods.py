@@ -13,7 +13,7 @@ from tipwatch import abm, ews, ml
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.visualization.arguments import check_kind, runs_with, table_with
-from tipwatch.visualization.links import draw_links
+from tipwatch.visualization.links import Positions, draw_links
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE, literal, new_figure
 
 INDICATOR_LABELS = {
@@ -30,10 +30,10 @@ MARGIN = 50
 GAMES = "the result of abm.simulate_public_goods"
 
 
-def plot_games(games: xr.Dataset, *, each: int = 20) -> Figure:
+def plot_games(games: xr.Dataset, *, each: int = 20, ax: Any = None) -> Figure:
     """The share of contributors in the first `each` runs, with their tipping points."""
     games, each = runs_with(games, "cooperation", GAMES), checks.whole("each", each)
-    figure, axis = new_figure()
+    figure, axis = new_figure(ax=ax)
     shown = games.isel(run=slice(each))
     axis.plot(shown["round"], shown["cooperation"].T, color=COOPERATOR, alpha=0.35, linewidth=0.4)
     for name, marker in (("tipping_down", "v"), ("tipping_up", "^")):
@@ -41,14 +41,21 @@ def plot_games(games: xr.Dataset, *, each: int = 20) -> Figure:
         if rounds.size:
             axis.plot(rounds, np.full(rounds.size, 0.5), marker, color=DEFECTOR, label=name.replace("_", " "))
     if shown["tipped"].any():
-        figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    title = f"{int(games['tipped'].sum()):,} of {games.sizes['run']:,} runs tipped; {shown.sizes['run']} shown"
+        axis.legend(loc="center left", frameon=False)
+    last = games.attrs.get("rounds", games.sizes["round"])
+    tipped = f"{int(games['tipped'].sum()):,} of {games.sizes['run']:,} runs tipped"
+    title = f"{tipped} in {last:,} rounds; {shown.sizes['run']} shown"
     axis.set(xlabel="round", ylabel="share contributing", ylim=(-0.02, 1.02), title=title)
     return figure
 
 
 def plot_run(
-    games: xr.Dataset, *, run: int = 0, series: str = "cooperation", detectors: Mapping[str, Any] | None = None
+    games: xr.Dataset,
+    *,
+    run: int = 0,
+    series: str = "cooperation",
+    detectors: Mapping[str, Any] | None = None,
+    ax: Any = None,
 ) -> Figure:
     """The paper's Fig. 1 for one run: the series, its indicators before and after detrending, and the warnings.
 
@@ -73,7 +80,7 @@ def plot_run(
     for jump in jumps:
         spoiled |= (ends > jump - MARGIN) & (ends < jump + window + MARGIN)
 
-    figure, axes = new_figure(7 if detectors else 6, size=(8, 10.5), sharex=True)
+    figure, axes = new_figure(7 if detectors else 6, size=(8, 10.5), ax=ax, sharex=True)
     axes[0].plot(shares, linewidth=0.5)
     if jumps:
         axes[0].axvspan(max(0, jumps[0] - 100 - window), jumps[0] - 100, color=PALETTE[3], alpha=0.3, linewidth=0)
@@ -91,7 +98,7 @@ def plot_run(
         for label, detector in detectors.items():
             axes[6].plot(detector.rolling_warning(shares), linewidth=1, label=literal(label, width=20))
         axes[6].set(ylabel="warning", ylim=(-0.05, 1.05))
-        figure.legend(loc="outside lower center", ncols=4, frameon=False)
+        _legend(axes[6], *axes[6].get_legend_handles_labels(), own_figure=ax is None)
     for axis in axes:
         for name in ("tipping_down", "tipping_up"):
             if chosen[name].notnull():
@@ -100,14 +107,16 @@ def plot_run(
     return figure
 
 
-def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: int = 3) -> Figure:
+def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: int = 3, ax: Any = None) -> Figure:
     """Means before the tipping with their intervals, from the columns `round`, `value`, `low` and `high`.
 
     There is a panel for each value of the column `panels`, and in it a line for each value of the column `lines`.
     """
     by_panel = table_with(curves, [panels, lines, "round", "value", "low", "high"]).groupby(panels, sort=False)
     rows = -(-by_panel.ngroups // columns)
-    figure, axes = new_figure(rows, columns, size=(max(7, 3.2 * columns), 2.1 * rows + 0.7), squeeze=False, sharex=True)
+    figure, axes = new_figure(
+        rows, columns, size=(max(7, 3.2 * columns), 2.1 * rows + 0.7), ax=ax, squeeze=False, sharex=True
+    )
     colours = {line: PALETTE[index % len(PALETTE)] for index, line in enumerate(curves[lines].unique())}
     handles = {}
     for axis, (title, panel) in zip(axes.flat, by_panel, strict=False):
@@ -123,28 +132,39 @@ def plot_mean_curves(curves: pd.DataFrame, *, panels: str, lines: str, columns: 
         axis.locator_params(axis="x", nbins=4)
     if len(handles) > 1:
         labels = [literal(line, width=20) for line in handles]
-        figure.legend(handles.values(), labels, loc="outside lower center", ncols=4, frameon=False)
+        _legend(axes.flat[0], list(handles.values()), labels, own_figure=ax is None)
     return figure
 
 
-def plot_halves(models: Mapping[str, abm.PublicGoodsModel]) -> Figure:
-    """Each labelled model's network, with its core, its periphery and the nodes that they share or leave out."""
+def plot_halves(models: Mapping[str, abm.PublicGoodsModel], *, pos: Positions = None, ax: Any = None) -> Figure:
+    """Each labelled model's network, with its core, its periphery and the nodes that they share or leave out.
+
+    `pos` gives the nodes' positions, as in networkx, for every model.
+    """
     check_kind(models, Mapping, "the models by name, as in {'my network': model}")
     figure, axes = new_figure(
-        1, checks.whole("The number of models", len(models)), size=(max(5, 3.4 * len(models)), 4), squeeze=False
+        1, checks.whole("The number of models", len(models)), size=(max(5, 3.4 * len(models)), 4), ax=ax, squeeze=False
     )
     for axis, (label, model) in zip(axes.flat, models.items(), strict=True):
         check_kind(model, abm.PublicGoodsModel, "an abm.PublicGoodsModel")
         if model.centrality is None:
             raise InputError("Nobody is central when all play all; give a model on a network.")
-        _draw_halves(axis, model.grid.G, *model.halves)
+        _draw_halves(axis, model.grid.G, *model.halves, pos=pos)
         axis.set_title(literal(label, width=30))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    _legend(axes[0, 0], *axes[0, 0].get_legend_handles_labels(), own_figure=ax is None)
     return figure
 
 
-def _draw_halves(axis: Axes, graph: Any, core: np.ndarray, periphery: np.ndarray) -> None:
-    positions = draw_links(axis, graph, width=0.5)
+def _legend(axis: Axes, handles: list[Any], labels: list[str], *, own_figure: bool) -> None:
+    """Below a figure of our own, and inside the axes in the user's."""
+    if own_figure:
+        axis.figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    else:
+        axis.legend(handles, labels, fontsize="small")
+
+
+def _draw_halves(axis: Axes, graph: Any, core: np.ndarray, periphery: np.ndarray, *, pos: Positions) -> None:
+    positions = draw_links(axis, graph, width=0.5, pos=pos, weight=None)
     groups = {"core": core == 1, "periphery": periphery == 1, "tied or left out": (core < 1) & (periphery < 1)}
     for (name, members), colour in zip(groups.items(), (COOPERATOR, DEFECTOR, MUTED), strict=True):
         axis.scatter(positions[members, 0], positions[members, 1], s=10, color=colour, label=name, zorder=2)

@@ -41,7 +41,9 @@ def simulate_public_goods(
         deviation: The paper's s. Probabilities start at 1 − s, and the revival starts from s.
         learning_rate: The paper's g; 0 gives steady series. By default 0.2 when all play all, and on a network the
             rate that tips about as late at its mean degree.
-        enhancement: The paper's f, which multiplies the pool.
+        enhancement: The paper's f, which multiplies the pool. It all but cancels, so any value from just above 0 to
+            about 5 gives the same runs of 300 agents: they ask only whether their payoff fell, which f decides only if
+            the share of contributors moves by 1/f in one round.
         revival: Whether Eq. 3 takes over once at most the share s contributes.
         start: "cooperation", or "defection" to start every probability at s and play the revival alone.
         centrality: "closeness" or "eigenvector", to record the halves above and below its median too.

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from tipwatch.abm.networks import Adjacency
+from tipwatch.abm.public_goods.neighbours import count_neighbours, new_scratch
 from tipwatch.core.compiling import compiled
 from tipwatch.core.streams import INCREMENT, next_uniform, open_stream
 
@@ -13,7 +14,9 @@ PLAY_STREAM = 300
 # The entries of Population.events. Each is a round, or NOT_YET.
 TIPPED_DOWN, TURNED, TIPPED_UP = range(3)
 NOT_YET = -1
-BLOCK = 8
+# No NaN, and no sign on zero, which makes min and max one instruction each. Rounding stays as it is.
+PLAIN_NUMBERS = {"nnan", "nsz"}
+EVERY_BYTE = np.uint64(0x0101010101010101)
 
 
 class Rule(NamedTuple):
@@ -59,36 +62,44 @@ def play(
     """
     probability, payoff, contributes, events = population
     n, networked = len(probability), len(graph.neighbours) > 0
-    degrees = np.diff(graph.starts)
-    isolated = np.flatnonzero(degrees == 0)
-    tally, padded = np.empty(len(degrees), np.int32), np.zeros(len(graph.neighbours) + BLOCK, np.uint32)
-    padded[:-BLOCK] = graph.neighbours
-    minority, reached = np.empty(len(degrees), np.uint32), np.empty_like(padded)
-    half_sizes = halves.sum(axis=1)
-    origin = open_stream(seed, run, PLAY_STREAM)
+    degrees, isolated = _degrees_and_isolated(graph.starts)
+    tally, scratch = np.zeros(len(degrees), np.int32), new_scratch(graph.neighbours, len(degrees))
+    # One pass both learns from a round and draws the next, so three rounds' actions are at hand.
+    padded = (n + 7) // 8 * 8
+    before, actions, following = np.zeros(padded, np.uint8), np.zeros(padded, np.uint8), np.zeros(padded, np.uint8)
+    fell, half_sizes, dividend = np.zeros(padded, np.uint8), np.zeros(len(halves)), 0.0
+    for half in range(len(halves)):
+        half_sizes[half] = halves[half].sum()
+    stream = open_stream(seed, run, PLAY_STREAM) + uint64(first_round) * uint64(n) * INCREMENT
+    _learn_and_draw(probability, fell, 0.0, following, stream)
 
     for column in range(shares.shape[1]):
-        now = first_round + column
-        contributors = _contribute(probability, contributes, origin + uint64(now) * uint64(n) * INCREMENT)
+        now, stream = first_round + column, stream + uint64(n) * INCREMENT
+        before, actions, following = actions, following, before
+        contributors = _count(actions)
         share = shares[0, column] = contributors / n
         for half in range(len(halves)):
-            shares[1 + half, column] = min(1.0, _weighted_count(halves[half], contributes) / half_sizes[half])
+            shares[1 + half, column] = min(1.0, _weighted_count(halves[half], actions) / half_sizes[half])
 
+        last_dividend, dividend = dividend, rule.enhancement * share
+        if column:
+            _mark_losers(fell, before, actions, last_dividend, dividend)
+        else:
+            for agent in range(n):
+                fell[agent] = _earned(dividend, actions[agent]) < payoff[agent]
         reviving = rule.starts_low or events[TURNED] != NOT_YET
         step = rule.learning_rate if reviving else -rule.learning_rate
-        dividend = rule.enhancement * share
         if networked:
             # One action is rare for nearly all of a run, so only the links of those who take it are visited.
             rare = 2 * contributors < n
-            _count_neighbours(graph.starts, padded, contributes, rare, minority, reached, tally)
+            count_neighbours(graph.starts, actions, rare, scratch, tally)
             if rare != reviving:
-                np.subtract(degrees, tally, tally)
-            _learn_from_neighbours(probability, payoff, contributes, dividend, step, tally, degrees)
+                for agent in range(n):
+                    tally[agent] = degrees[agent] - tally[agent]
+            _learn_from_neighbours_and_draw(probability, fell, step, tally, degrees, following, stream)
         else:
             pull = share if reviving else 1 - share
-            change = step * (pull * pull * pull)
-            for agent in range(n):
-                _learn(probability, payoff, contributes, agent, dividend, change)
+            _learn_and_draw(probability, fell, step * (pull * pull * pull), following, stream)
 
         # Without learning nothing tips, even if a small population happens to draw a minority of contributors.
         if rule.learning_rate > 0:
@@ -97,88 +108,101 @@ def play(
             has_been_low = rule.starts_low or events[TIPPED_DOWN] != NOT_YET
             if reviving and has_been_low and share > 0.5 and events[TIPPED_UP] == NOT_YET:
                 events[TIPPED_UP] = now
-            if rule.revival and not reviving and _is_lost(contributes, contributors, isolated, rule.deviation):
+            if rule.revival and not reviving and _is_lost(actions, contributors, isolated, n, rule.deviation):
                 events[TURNED] = now
                 # The decline overshoots to zero contributors, whom Eq. 3 could never move. Mirror the start instead.
-                unmoved = probability[isolated]
-                probability[:] = rule.deviation
-                probability[isolated] = unmoved
+                for agent in range(n):
+                    if not networked or degrees[agent]:
+                        probability[agent] = rule.deviation
+                _learn_and_draw(probability, fell, 0.0, following, stream)
 
         # Once all are sure to do the same as now, every later round repeats this one.
         if (contributors == 0 or contributors == n) and _all_equal(probability, share):
-            shares[:, column + 1 :] = shares[:, column : column + 1].copy()
-            return
+            for row in range(len(shares)):
+                shares[row, column + 1 :] = shares[row, column]
+            break
         if halt[0]:
-            return
+            break
+    for agent in range(n):
+        contributes[agent], payoff[agent] = actions[agent], _earned(dividend, actions[agent])
 
 
 @compiled
-def _contribute(probability: np.ndarray, contributes: np.ndarray, stream: np.uint64) -> int:
-    contributors = 0
-    for agent in range(len(probability)):
-        # The stream is a counter, so each agent's draw needs no earlier one, and the loop runs in vector registers.
-        _, uniform = next_uniform(stream + uint64(agent) * INCREMENT)
-        gives = uniform < probability[agent]
-        contributes[agent] = gives
-        contributors += gives
-    return contributors
-
-
-@compiled(error_model="numpy")
-def _learn_from_neighbours(
-    probability: np.ndarray,
-    payoff: np.ndarray,
-    contributes: np.ndarray,
-    dividend: float,
-    step: float,
-    pulling: np.ndarray,
-    degrees: np.ndarray,
-) -> None:
-    for agent in range(len(probability)):
-        pull = pulling[agent] / (degrees[agent] if degrees[agent] else 1)
-        _learn(probability, payoff, contributes, agent, dividend, step * (pull * pull * pull))
+def _degrees_and_isolated(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As a loop, which compiles seconds sooner than `np.diff` and `np.flatnonzero` do."""
+    degrees, isolated, found = np.zeros(len(starts) - 1, np.int32), np.zeros(len(starts), np.int32), 0
+    for agent in range(len(degrees)):
+        degrees[agent], isolated[found] = starts[agent + 1] - starts[agent], agent
+        found += degrees[agent] == 0
+    return degrees, isolated[:found]
 
 
 @njit(inline="always")
-def _learn(
-    probability: np.ndarray, payoff: np.ndarray, contributes: np.ndarray, agent: int, dividend: float, change: float
-) -> None:
-    earned = dividend + (0.0 if contributes[agent] else 1.0)  # Eq. 1, in units of the endowment
-    moved = probability[agent] + change * (earned < payoff[agent])  # Eqs. 2 and 3
-    moved = moved if moved > 0 else 0.0
-    probability[agent] = moved if moved < 1 else 1.0
-    payoff[agent] = earned
+def _earned(dividend: float, contributes: int) -> float:
+    """Eq. 1, in units of the endowment."""
+    return dividend + (0.0 if contributes else 1.0)
 
 
 @compiled
-def _count_neighbours(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    contributes: np.ndarray,
-    action: bool,
-    takers: np.ndarray,
-    reached: np.ndarray,
-    tally: np.ndarray,
+def _mark_losers(fell: np.ndarray, before: np.ndarray, actions: np.ndarray, last: float, dividend: float) -> None:
+    """Whose payoff fell. That depends on an agent's two actions alone, so four cases settle eight agents at a time."""
+    giving, keeping = _earned(dividend, 1), _earned(dividend, 0)
+    kept_on, stopped = _if_lower(giving, _earned(last, 1)), _if_lower(keeping, _earned(last, 1))
+    began, kept_off = _if_lower(giving, _earned(last, 0)), _if_lower(keeping, _earned(last, 0))
+    marks, gave, gives = fell.view(np.uint64), before.view(np.uint64), actions.view(np.uint64)
+    for eight in range(len(marks)):
+        was, now = gave[eight], gives[eight]
+        marks[eight] = was & (now & kept_on | ~now & stopped) | ~was & (now & began | ~now & kept_off)
+
+
+@njit(inline="always")
+def _if_lower(payoff: float, earlier: float) -> np.uint64:
+    return EVERY_BYTE * uint64(payoff < earlier)
+
+
+@compiled(fastmath=PLAIN_NUMBERS)
+def _learn_and_draw(
+    probability: np.ndarray, fell: np.ndarray, change: float, following: np.ndarray, stream: np.uint64
 ) -> None:
-    """Put into `tally` how many of each agent's neighbours took `action`. `takers` and `reached` are scratch space."""
-    found = listed = uint64(0)
-    for agent in range(len(contributes)):
-        takers[found] = agent
-        found += uint64((contributes[agent] != 0) == action)
-    # A loop as long as a degree is mispredicted, so neighbours are listed in whole blocks, and the excess overwritten.
-    for index in range(found):
-        start, stop = uint64(starts[takers[index]]), uint64(starts[takers[index] + uint64(1)])
-        slot, place = start, listed
-        while True:
-            for offset in range(BLOCK):
-                reached[place + uint64(offset)] = neighbours[slot + uint64(offset)]
-            slot, place = slot + uint64(BLOCK), place + uint64(BLOCK)
-            if slot >= stop:
-                break
-        listed += stop - start
-    tally[:] = 0
-    for index in range(listed):
-        tally[reached[index]] += 1
+    for agent in range(len(probability)):
+        stream = _move_and_draw(probability, agent, change if fell[agent] else 0.0, following, stream)
+
+
+@compiled(error_model="numpy", fastmath=PLAIN_NUMBERS)
+def _learn_from_neighbours_and_draw(
+    probability: np.ndarray,
+    fell: np.ndarray,
+    step: float,
+    pulling: np.ndarray,
+    degrees: np.ndarray,
+    following: np.ndarray,
+    stream: np.uint64,
+) -> None:
+    for agent in range(len(probability)):
+        pull = pulling[agent] / max(degrees[agent], np.int32(1))
+        change = step * (pull * pull * pull)
+        stream = _move_and_draw(probability, agent, change if fell[agent] else 0.0, following, stream)
+
+
+@njit(inline="always")
+def _move_and_draw(
+    probability: np.ndarray, agent: int, change: float, following: np.ndarray, stream: np.uint64
+) -> np.uint64:
+    moved = probability[agent] = min(max(probability[agent] + change, 0.0), 1.0)  # Eqs. 2 and 3
+    # The stream is a counter, so each agent's draw needs no earlier one, and the loop runs in vector registers.
+    stream, uniform = next_uniform(stream)
+    following[agent] = uniform < moved
+    return stream
+
+
+@compiled
+def _count(actions: np.ndarray) -> int:
+    """Multiplying eight bytes by EVERY_BYTE adds them up in the top one."""
+    total = uint64(0)
+    eights = actions.view(np.uint64)
+    for eight in range(len(eights)):
+        total += eights[eight] * EVERY_BYTE >> uint64(56)
+    return np.int64(total)
 
 
 @compiled(fastmath={"reassoc"})
@@ -191,12 +215,18 @@ def _weighted_count(weights: np.ndarray, contributes: np.ndarray) -> float:
 
 @njit(inline="always")
 def _all_equal(values: np.ndarray, target: float) -> bool:
-    return values[0] == target and bool((values == target).all())
+    for value in values:  # noqa: SIM110
+        if value != target:
+            return False
+    return True
 
 
 @njit(inline="always")
-def _is_lost(contributes: np.ndarray, contributors: int, isolated: np.ndarray, deviation: float) -> bool:
+def _is_lost(actions: np.ndarray, contributors: int, isolated: np.ndarray, n: int, deviation: float) -> bool:
     """Whether at most the share `deviation` contributes, among the agents who have anyone to be influenced by."""
+    most = deviation * (n - len(isolated))
+    if contributors - len(isolated) > most:
+        return False
     for agent in isolated:
-        contributors -= contributes[agent]
-    return contributors <= deviation * (len(contributes) - len(isolated))
+        contributors -= actions[agent]
+    return contributors <= most

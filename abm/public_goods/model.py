@@ -1,24 +1,25 @@
 """The public goods game as a Mesa model."""
 
 import math
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import mesa
 import numpy as np
+import xarray as xr
 
-from tipwatch.abm.base import SeededModel, refuses_seed
+from tipwatch.abm.base import RiskQuestion, SeededModel, refuses_seed
 from tipwatch.abm.networks import Network, network_of
 from tipwatch.abm.public_goods.agents import PublicGoodsAgent
 from tipwatch.abm.public_goods.kernel import NOT_YET, TIPPED_DOWN, TIPPED_UP, TURNED, new_population, play
+from tipwatch.abm.public_goods.risk import tipping_risk
 from tipwatch.abm.public_goods.settings import DEFAULT_DEVIATION, DEFAULT_ENHANCEMENT, Settings, checked, settings_from
 from tipwatch.abm.public_goods.summary import check_games
 from tipwatch.abm.replaying import NO_REPLAY, pick_run
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
+from tipwatch.core.intervals import Estimate
 from tipwatch.core.seeds import Rng
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 NEVER_HALT = np.zeros(1, np.bool_)
 ROUNDS_COMPARED = 100
@@ -48,7 +49,8 @@ class PublicGoodsModel(SeededModel):
     """The repeated public goods game, one round a step.
 
     The arguments are those of `simulate_public_goods`, whose run `replicate` this is. On a network, `centrality` is
-    "eigenvector" by default. `agent_reporters` go to the DataCollector, as in {"probability": "probability"}.
+    "eigenvector" by default. `model_reporters` add to the DataCollector's columns, and `agent_reporters` record the
+    agents, as in {"probability": "probability"}.
 
     Round 0 is played on construction, so row t of the DataCollector is round t. Its columns are `cooperation`, on a
     network `core` and `periphery`, and `tipping`, `tipping_down` and `tipping_up`, which are NaN until they happen.
@@ -57,7 +59,7 @@ class PublicGoodsModel(SeededModel):
 
     deviation = _parameter("deviation", "The paper's s. A change in mid-run moves the start of the revival.")
     learning_rate = _parameter("learning_rate", "The paper's g. It can be set in mid-run; 0 pauses learning.")
-    enhancement = _parameter("enhancement", "The paper's f. It can be set in mid-run.")
+    enhancement = _parameter("enhancement", "The paper's f, which all but cancels. It can be set in mid-run.")
     revival = _parameter("revival", "Whether the decline will turn into a revival. It can be set in mid-run.")
 
     @refuses_seed
@@ -73,7 +75,8 @@ class PublicGoodsModel(SeededModel):
         start: str = "cooperation",
         centrality: str | None = None,
         rank_isolated: bool = True,
-        agent_reporters: dict[str, Any] | None = None,
+        model_reporters: Mapping[str, Any] | None = None,
+        agent_reporters: Mapping[str, Any] | None = None,
         rng: Rng = None,
         entropy: int | None = None,
         replicate: int = 0,
@@ -102,8 +105,9 @@ class PublicGoodsModel(SeededModel):
             self._place(settings.source.graph(self.entropy, self.replicate), agents, network=network)
 
         columns = [*settings.series, "tipping", "tipping_down", "tipping_up"]
-        self.datacollector = mesa.DataCollector({name: name for name in columns}, agent_reporters)
-        self._round = -1
+        reporters = {name: name for name in columns} | dict(model_reporters or {})
+        self.datacollector = mesa.DataCollector(reporters, dict(agent_reporters or {}))
+        self._run, self._round = (self.entropy, self.replicate), -1
         self._advance()
         self._collect()
 
@@ -169,6 +173,11 @@ class PublicGoodsModel(SeededModel):
         """The round of the first tipping, or NaN."""
         return self.tipping_up if self._rule.starts_low else self.tipping_down
 
+    @property
+    def collapsed(self) -> bool:
+        """Whether cooperation has tipped down, which is what `abm.collapse_risk` asks by default."""
+        return not math.isnan(self.tipping_down)
+
     def _share(self, row: int) -> float:
         return float(self._shares[row, 0]) if row < len(self._shares) else math.nan
 
@@ -178,8 +187,15 @@ class PublicGoodsModel(SeededModel):
 
     def _advance(self) -> None:
         self._round += 1
-        run = self.entropy, self.replicate, self._round
-        play(self.population, self._rule, self._graph, self.halves, *run, self._shares, NEVER_HALT)
+        play(self.population, self._rule, self._graph, self.halves, *self._run, self._round, self._shares, NEVER_HALT)
+
+    def _reseed(self, seed: int) -> None:
+        self._run = seed, 0
+
+    def _compiled_risk(self, question: RiskQuestion) -> Estimate | None:
+        if self.collapsed or not self.running or question.precision is not None:
+            return None
+        return tipping_risk(self.population, self._rule, self._graph, self._round, question)
 
     def _has_ended(self) -> bool:
         if self.revival and not self.reviving:

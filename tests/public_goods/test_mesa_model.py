@@ -97,3 +97,39 @@ def test_a_finished_model_is_freed():
     gc.collect()
     gc.collect()
     assert watcher() is None
+
+
+def test_batch_runs_own_seeds_name_the_runs():
+    rows = mesa.batch_run(abm.PublicGoodsModel, {"n": 30, **FAST}, rng=[4, 5], max_steps=20, display_progress=False)
+    for row in rows:
+        games = abm.simulate_public_goods(n=30, **FAST, runs=1, rounds=21, rng=row["rng"])
+        assert row["cooperation"] == games["cooperation"][0, 20]
+
+
+def test_model_reporters_add_columns_and_seed_is_called_rng():
+    model = abm.PublicGoodsModel(n=20, model_reporters={"mean": lambda m: m.population.probability.mean()}, rng=1)
+    assert played(model, 1).loc[0, ["mean", "cooperation"]].tolist() == pytest.approx([0.96, 0.96], abs=0.2)
+    with pytest.raises(InputError, match="rng=3"):
+        abm.PublicGoodsModel(seed=3)
+
+
+def test_enhancement_cancels_until_the_share_can_jump_by_its_inverse():
+    def shares(enhancement):
+        return abm.simulate_public_goods(enhancement=enhancement, runs=3, rounds=3000, rng=1)["cooperation"]
+
+    assert shares(1.6).equals(shares(0.1))
+    assert shares(1.6).equals(shares(5))
+    assert not shares(1.6).equals(shares(100))
+
+
+def test_the_risk_of_tipping_agrees_with_the_ensemble_compiled_and_copied():
+    class Watched(abm.PublicGoodsModel):
+        def step(self):
+            super().step()
+
+    tipping = abm.simulate_public_goods(n=30, **FAST, runs=4000, rounds=41, rng=1)["tipping_down"].to_pandas()
+    risks = [abm.collapse_risk(abm.PublicGoodsModel(n=30, **FAST, rng=seed), horizon=40, rng=1) for seed in range(30)]
+    assert 0.2 < tipping.notnull().mean() < 0.8
+    assert np.mean([risk.value for risk in risks]) == pytest.approx(tipping.notnull().mean(), abs=0.04)
+    copied = abm.collapse_risk(Watched(n=30, **FAST, rng=0), horizon=40, continuations=200, rng=1, workers=1)
+    assert copied.value == pytest.approx(risks[0].value, abs=0.14)

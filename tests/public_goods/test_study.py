@@ -1,6 +1,8 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from tipwatch import abm, ml
 from tipwatch.core.errors import InputError
@@ -56,3 +58,18 @@ def test_plots_say_when_nothing_tipped():
     games = abm.simulate_public_goods(runs=3, rounds=600, rng=1)
     assert plots.plot_games(games).axes[0].get_title().startswith("0 of 3 runs tipped")
     assert len(plots.plot_run(games).axes[0].lines) == 1
+
+
+def test_every_plot_draws_in_the_users_axes():
+    games = abm.simulate_public_goods(deviation=0.1, runs=2, rounds=800, rng=1)
+    curves = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "round": 1, "value": 1, "low": 0, "high": 2})
+    model = abm.PublicGoodsModel(nx.path_graph(6), rng=1)
+    figure = Figure()
+    axes = figure.subplots(4)
+    assert plots.plot_games(games, ax=axes[0]) is figure
+    assert plots.plot_run(games, ax=axes[1]) is figure
+    assert plots.plot_mean_curves(curves, panels="a", lines="b", columns=2, ax=axes[2]) is figure
+    assert plots.plot_halves({"path": model}, pos={node: (node, 2 * node) for node in range(6)}, ax=axes[3]) is figure
+    assert (len(figure.axes), figure.legends) == (1 + 6 + 2 + 1, [])
+    core = next(dots for dots in axes[3].collections if dots.get_label() == "core").get_offsets()
+    assert core.tolist() == [[2, 4], [3, 6]]

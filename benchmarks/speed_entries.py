@@ -5,7 +5,6 @@ import inspect
 import math
 import pkgutil
 import re
-import runpy
 import sys
 import time
 import traceback
@@ -39,6 +38,20 @@ def parts() -> dict[str, tuple[Any, list[Any]]]:
     }
 
 
+def public_names() -> list[str]:
+    """The functions and classes of the API reference, each under its first name."""
+    reference = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    found: dict[Any, str] = {}
+    for place in re.findall(r"^::: tipwatch\.(.*)", reference, re.MULTILINE):
+        module = import_module(f"tipwatch.{place}")
+        defined = [name for name, item in vars(module).items() if getattr(item, "__module__", "") == module.__name__]
+        for name in getattr(module, "__all__", defined):
+            item = getattr(module, name)
+            if not name.startswith("_") and (inspect.isclass(item) or inspect.isroutine(item)):
+                found.setdefault(item, f"{place}.{name}")
+    return list(found.values())
+
+
 def without_a_case() -> list[str]:
     """The names in the API reference, the commands and the pages that nothing times."""
     from entries.functions import DATA_HOLDERS
@@ -46,8 +59,7 @@ def without_a_case() -> list[str]:
     from tipwatch.cli import commands
     from tipwatch.visualization.app import routes
 
-    reference = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "build_api.py"))["page"]()
-    names = re.findall(r"^### (.*)", reference, re.MULTILINE)
+    names = public_names()
     classes = {name for name in names if inspect.isclass(pkgutil.resolve_name(f"tipwatch.{name}"))}
     wanted = set(names) - (classes & DATA_HOLDERS)
     wanted |= {f"tipwatch {module.name}" for module in pkgutil.iter_modules(commands.__path__)}

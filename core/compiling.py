@@ -42,9 +42,9 @@ def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> A
 @functools.cache
 def _cache_folder(file: Path) -> Path | None:
     version = hashlib.sha256("".join(_source(each) for each in sorted(_with_imports(file))).encode()).hexdigest()[:16]
-    places = os.environ.get("NUMBA_CACHE_DIR"), file.parent / "__pycache__", platformdirs.user_cache_path("tipwatch")
-    for place in filter(None, places):
-        folder = Path(place, f"{file.stem}-{version}")
+    chosen = [Path(os.environ["NUMBA_CACHE_DIR"])] if os.environ.get("NUMBA_CACHE_DIR") else []
+    for place in (*chosen, file.parent / "__pycache__", platformdirs.user_cache_path("tipwatch")):
+        folder = place / f"{file.stem}-{version}"
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()

@@ -92,6 +92,6 @@ def test_refusals(make, message):
 
 
 def test_a_lattice_too_large_for_the_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("tipwatch.core.checks._free_memory", lambda: 1e9)
+    monkeypatch.setattr("tipwatch.core.memory.free_memory", lambda: 1e9)
     with pytest.raises(InputError, match=r"GB of memory.*lower n"):
         abm.neutral_probability(abm.Lattice(25_000_000))

@@ -1,4 +1,4 @@
-"""The two models by name, and their summaries in words."""
+"""Our models by name, and their summaries in words."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,11 @@ from tipwatch.cli.networks import normal_name
 from tipwatch.core import checks
 from tipwatch.core.intervals import Estimate
 
-FUNCTIONS = {"invasion": "simulate_invasions", "public_goods": "simulate_public_goods"}
+FUNCTIONS = {
+    "invasion": "simulate_invasions",
+    "evolution": "simulate_evolution",
+    "public_goods": "simulate_public_goods",
+}
 
 
 def ensemble_function(model: Any) -> Callable[..., Any]:
@@ -23,8 +27,18 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
     for name, value in summary.items():
         if f"{name}_low" in summary and not math.isnan(value):
             estimate = Estimate(value, summary[f"{name}_low"], summary[f"{name}_high"])
-            digits = ".3g" if name.endswith("probability") else ",.0f"
-            lines.append(f"{name.replace('_', ' ').capitalize()}: {estimate:{digits}}")
+            title = (
+                name.replace("share_", "long-run share of ", 1) if name.startswith("share_") else name.replace("_", " ")
+            )
+            lines.append(f"{title[0].upper()}{title[1:]}: {estimate:{',.0f' if abs(value) >= 100 else '.3g'}}")
     if summary.get("unfinished"):
-        lines.append(f"{summary['unfinished']:,} runs did not freeze, and count as neither collapse nor recovery.")
+        lines.append(f"{summary['unfinished']:,} runs did not finish. The interval lets them end either way.")
+    if summary.get("reached_horizon"):
+        lines.append(f"{summary['reached_horizon']:,} runs reached the horizon without a collapse.")
+    if summary.get("fitness_floor_share"):
+        lines.append(
+            f"Fitness was floored at 0 in {summary['fitness_floor_share']:.2%} of cases; consider exponential."
+        )
+    if not summary.get("settled", True):
+        lines.append("The shares have not settled; run more generations.")
     return lines

@@ -1,7 +1,7 @@
 """Networks as the command line and study files name them."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,9 +15,9 @@ LargestComponent = Annotated[bool, typer.Option("--largest-component", help="Kee
 Undirected = Annotated[bool, typer.Option("--undirected", help="Take a network file's directed links as mutual.")]
 
 
-def open_network(path: Path, *, largest_component: bool = False, undirected: bool = False) -> Any:
-    """The graph in a file, named after it."""
-    graph = files.read_network(path, undirected=undirected)
+def open_network(path: Path, *, largest_component: bool = False, **how: Any) -> Any:
+    """The graph in a file, named after it. `how` holds the options of `files.read_network`."""
+    graph = files.read_network(path, **how)
     graph = abm.largest_component(graph) if largest_component else graph
     graph.name = path.name
     return graph
@@ -42,7 +42,7 @@ def normal_name(name: Any) -> str:
     return "_".join(str(name).lower().replace("-", " ").split())
 
 
-def find_nodes(labels: Iterable[Hashable], typed: list[str]) -> list[Hashable]:
+def find_nodes(labels: Iterable[Hashable], typed: Sequence[str]) -> list[Hashable]:
     """The nodes whose labels print as what was typed."""
     by_text = {str(node): node for node in labels}
     for text in typed:

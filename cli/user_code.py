@@ -25,7 +25,7 @@ def load(reference: str, *, beside: str | None = None, folder: Path = Path()) ->
     place = place or (beside or "").rpartition(":")[0]
     if not place or not name.isidentifier():
         raise InputError(f"{reference} does not say what to take from which file; write it as file.py:Name.")
-    module = _run_file((folder / place).resolve()) if place.endswith(".py") else _import(place)
+    module = _module(place, folder)
     if not hasattr(module, name):
         offered = [each for each, item in vars(module).items() if callable(item) and not each.startswith("_")]
         checks.choice(f"name in {place}", name, offered)
@@ -40,6 +40,18 @@ def load_model(reference: str, *, folder: Path = Path()) -> type:
     if not (isinstance(model, type) and issubclass(model, mesa.Model)):
         raise InputError(f"{reference} is no subclass of mesa.Model; name the model's class.")
     return model
+
+
+def load_condition(reference: Any, *, model: str, folder: Path = Path()) -> Any:
+    """A function in the model's file or in another, or failing that the name, as one of the model's own attributes."""
+    place, name = model.rpartition(":")[0], str(reference)
+    if name.isidentifier() and not hasattr(_module(place, folder), name):
+        return name
+    return load(name, beside=model, folder=folder)
+
+
+def _module(place: str, folder: Path) -> ModuleType:
+    return _run_file((folder / place).resolve()) if place.endswith(".py") else _import(place)
 
 
 def _import(name: str) -> ModuleType:

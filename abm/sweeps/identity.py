@@ -17,6 +17,7 @@ import numpy as np
 
 from tipwatch.abm.evolution.game import Schedule
 from tipwatch.abm.networks import GivenGraph
+from tipwatch.abm.sweeps.mesa_models import ModelEnsemble
 from tipwatch.abm.sweeps.users_code import is_users, text_of
 
 # The parts of a description that stand for code, or for an object whose insides are not known.
@@ -41,6 +42,8 @@ def describe(value: Any) -> Any:
         return sorted(map(describe, value), key=json.dumps)
     if isinstance(value, Mapping):
         return {str(key): describe(item) for key, item in value.items()}
+    if isinstance(value, ModelEnsemble):
+        return {"type": "Model", "name": value.model.__name__, "code": fingerprint(_definition(value.model, set()))}
     if isinstance(value, Schedule):
         return {"type": "Schedule", "steps": value.steps, "values": describe(value.values)}
     if isinstance(value, GivenGraph):

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import itertools
 import math
+from annotationlib import Format
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from tipwatch.abm.networks import as_source
 from tipwatch.abm.public_goods.ensemble import simulate_public_goods
 from tipwatch.abm.sweeps.execution import Job
 from tipwatch.abm.sweeps.identity import describe, fingerprint, label, without_code
+from tipwatch.abm.sweeps.mesa_models import ModelEnsemble, is_mesa_model
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import PORTABLE_SEEDS, child_seed
@@ -57,7 +59,8 @@ class Plan:
             raise InputError(f"{function!r} is no function; give abm.simulate_invasions or abm.simulate_public_goods.")
         if not isinstance(grid, Mapping):
             raise InputError('grid must map each axis to its values, as in grid={"selection": [0.01, 0.1]}.')
-        self.function, self.parameters = function, inspect.signature(function).parameters
+        self.function = ModelEnsemble(function) if is_mesa_model(function) else function
+        self.parameters = inspect.signature(self.function, annotation_format=Format.FORWARDREF).parameters
         self.trial_sizes = TRIAL_SIZES.get(function, {}) if inspect.isfunction(function) else {}
         self.fixed = {name: self._prepared(value) for name, value in fixed.items()}
         self._check_names(grid)
@@ -65,7 +68,7 @@ class Plan:
         if math.prod(map(len, self.axes.values())) > MOST_CELLS:
             raise InputError(f"The grid has over {MOST_CELLS:,} cells; shorten its axes.")
         self._try_values()
-        self.study = {"function": describe(function), "axes": sorted(self.axes), "settings": describe(self.fixed)}
+        self.study = {"function": describe(self.function), "axes": sorted(self.axes), "settings": describe(self.fixed)}
         on_axes = describe([[point.value for point in points] for points in self.axes.values()])
         self.has_code_on_axes = without_code(on_axes) != on_axes
         self.runs_users_code = self.has_code_on_axes or without_code(self.study) != self.study
@@ -146,7 +149,9 @@ class Plan:
         others = ({name: point.value} for name, points in self.axes.items() for point in points[1:])
         for change in itertools.chain([{}], others):
             arguments = self.arguments(firsts | change)
-            if sizes := self.trial_sizes:
+            if isinstance(self.function, ModelEnsemble):
+                self.function.check(**arguments)
+            elif sizes := self.trial_sizes:
                 for name, least in sizes.items():
                     if arguments.get(name) is not None:
                         checks.whole(name, arguments[name], low=min(least, 1))
@@ -155,6 +160,8 @@ class Plan:
 
 def _with_fields(name: str, base: Any, fields: dict[str, Any]) -> Any:
     """The setting with these fields changed. A donation game has its benefit b and cost c as fields too."""
+    if isinstance(base, Mapping) or (base is None and name == "parameters"):
+        return {**(base or {}), **fields}
     if not dataclasses.is_dataclass(base) or isinstance(base, type):
         raise InputError(f"{name}.{next(iter(fields))} needs a {name} with fields; give a recipe or a Game.")
     if isinstance(base, Game) and fields.keys() & {"b", "c"}:

@@ -31,7 +31,7 @@ def still_count(store: Store, finished: dict[str, Rows], *, recompute: Callable[
     if doubt and answer == "ask":
         raise InputError(
             f"The folder {store.folder} may hold a different study: {doubt}. Say whether its "
-            'finished cells still count, with finished_cells="keep" or "recompute".'
+            'finished cells still count, with finished_cells="keep" or "recompute" (--finished-cells in a shell).'
         )
     if finished and not (doubt or store.knows_code or answer == "keep"):
         warnings.warn(

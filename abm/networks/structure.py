@@ -12,21 +12,40 @@ from tipwatch.core.compiling import compiled
 if TYPE_CHECKING:
     import networkx as nx
     import xarray as xr
+    from scipy.sparse import csr_array
 
 
 class Adjacency(NamedTuple):
-    """Node x's neighbours are `neighbours[starts[x]:starts[x + 1]]`, ascending. A stack has one row a graph."""
+    """Node x's neighbours are `neighbours[starts[x]:starts[x + 1]]`, ascending. A stack has one row a graph.
+
+    On a directed graph they are the nodes that point at x.
+    """
 
     starts: np.ndarray
     neighbours: np.ndarray
 
     def links(self) -> np.ndarray:
-        """Each link once, as the positions of its ends: (link, end), or (graph, link, end) for a stack."""
+        """Each undirected link once, as its ends' positions: (link, end), or (graph, link, end) for a stack."""
         degrees = np.diff(self.starts)
         nodes = np.broadcast_to(np.arange(degrees.shape[-1], dtype=np.int32), degrees.shape)
         near, far = np.repeat(nodes, degrees.ravel()), self.neighbours.ravel()
         once = near < far
         return np.stack([near[once], far[once]], axis=-1).reshape(*degrees.shape[:-1], -1, 2)
+
+
+class Arcs(NamedTuple):
+    """One graph's adjacency, with a weight beside each neighbour, or None if all are 1."""
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+    weights: np.ndarray | None = None
+
+    def totals(self) -> np.ndarray:
+        """Each node's total weight."""
+        degrees = np.diff(self.starts)
+        if self.weights is None:
+            return degrees.astype(float)
+        return np.bincount(np.repeat(np.arange(len(degrees)), degrees), self.weights, len(degrees))
 
 
 class Source(ABC):
@@ -35,6 +54,7 @@ class Source(ABC):
     n: int
     # Whether runs get graphs of their own.
     varies = True
+    weighted = directed = False
 
     @property
     def labels(self) -> Sequence[Hashable]:
@@ -59,14 +79,36 @@ class Source(ABC):
         starts, neighbours = self.stack(seed, np.array([run]))
         return Adjacency(starts[0], neighbours[0])
 
+    def arcs(self, seed: int, run: int) -> tuple[Arcs, Arcs]:
+        """The arcs into each node and those out of it, which on an undirected graph are one object."""
+        both = Arcs(*self.adjacency(seed, run))
+        return both, both
+
+    def edges(self, seed: int, run: int) -> tuple[np.ndarray, np.ndarray | None]:
+        """Each link's ends as positions (link, end), and its weight if the graph is weighted."""
+        return self.adjacency(seed, run).links(), None
+
+    def matrix(self, seed: int = 0, run: int = 0) -> csr_array:
+        """The graph of one run as a sparse matrix, in which [u, v] is the weight of the arc u → v."""
+        from scipy.sparse import csr_array
+
+        starts, neighbours, weights = self.arcs(seed, run)[1]
+        weights = np.ones(len(neighbours)) if weights is None else weights
+        return csr_array((weights, neighbours, starts), shape=(self.n, self.n), copy=True)
+
     def graph(self, seed: int, run: int) -> nx.Graph:
-        """The graph of one run as a new networkx graph, without weights, loops or repeated links."""
+        """The graph of one run as a new networkx graph, without loops or repeated links."""
         import networkx as nx
 
-        graph, labels = nx.Graph(), list(self.labels)  # a range would make a new int for each end of each link
+        graph = nx.DiGraph() if self.directed else nx.Graph()
+        labels = list(self.labels)  # a range would make a new int for each end of each link
         graph.add_nodes_from(labels)
-        near, far = self.adjacency(seed, run).links().T.tolist()
-        graph.add_edges_from((labels[a], labels[b]) for a, b in zip(near, far, strict=True))
+        links, weights = self.edges(seed, run)
+        ends = [map(labels.__getitem__, column) for column in links.T.tolist()]
+        if weights is None:
+            graph.add_edges_from(zip(*ends, strict=True))
+        else:
+            graph.add_weighted_edges_from(zip(*ends, weights.tolist(), strict=True))
         return graph
 
 

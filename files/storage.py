@@ -1,6 +1,7 @@
 """Saving and opening results: runs as NetCDF, tables as Parquet or CSV."""
 
 import hashlib
+import io
 import json
 from importlib.metadata import version
 from numbers import Integral
@@ -12,8 +13,9 @@ import xarray as xr
 
 from tipwatch.core.errors import InputError
 from tipwatch.files.output import atomic_write, check_writable, csv_text, undo_defusing
+from tipwatch.files.seals import check_seal, sealed
 
-FORMAT = 1
+FORMAT = 2
 VERSION = version("tipwatch")
 
 
@@ -50,41 +52,59 @@ def save(result: xr.Dataset | pd.DataFrame, path: str | Path, *, overwrite: bool
         )
     stamped = result.copy(deep=False)
     stamped.attrs = {**result.attrs, **stamp()}
+    if suffix == ".nc":
+        # Runs keep the format that they were made in, since it says how they replay: format 1 knew no weights.
+        stamped.attrs["tipwatch_format"] = result.attrs.get("tipwatch_format", FORMAT)
     with atomic_write(path, overwrite=overwrite) as partial:
-        if isinstance(stamped, xr.Dataset):
-            packed = {"zlib": True, "complevel": 1, "shuffle": True, "fletcher32": True}
-            numeric = [name for name, values in stamped.items() if values.ndim and values.dtype.kind in "biuf"]
-            # Through memory, because HDF5 can crash the process when the disk fills under it.
-            partial.write_bytes(stamped.to_netcdf(engine="h5netcdf", encoding=dict.fromkeys(numeric, packed)))
-        elif suffix == ".parquet":
-            try:
-                stamped.to_parquet(partial)
-            except (ValueError, TypeError) as error:
-                raise InputError(f"Parquet cannot hold this table ({str(error)[:200]}); save it as .csv.") from error
-        else:
+        if suffix == ".csv":
             _write_csv(stamped, partial, check_writable(_sidecar(path), overwrite=overwrite))
+        else:
+            # Through memory, also because HDF5 can crash the process when the disk fills under it.
+            with partial.open("wb") as file:
+                file.writelines(sealed(_as_netcdf(stamped) if suffix == ".nc" else _as_parquet(stamped)))
 
 
 def load(path: str | Path) -> Any:
     """Open what `save` wrote: a Dataset from `.nc`, or a DataFrame from `.parquet` or `.csv`."""
     path = Path(path).expanduser()
-    readers = {".nc": _read_netcdf, ".parquet": pd.read_parquet, ".csv": _read_csv}
+    readers = {".nc": _read_netcdf, ".parquet": _read_parquet, ".csv": _read_csv}
     if path.suffix.lower() not in readers:
         raise InputError(f"Cannot open {path.name}; saved results end in .nc, .parquet or .csv (ml.load opens models).")
     if not path.is_file():
         raise InputError(f"There is no file {path}; check the name.")
     try:
         result = readers[path.suffix.lower()](path)
-    except InputError, PermissionError:
+    except InputError, PermissionError, MemoryError:
         raise
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
+    except Exception as error:  # each format's parser has errors of its own
         raise InputError(f"{path} is truncated or damaged, or is not what its name says; save it again.") from error
     check_format(result.attrs, path)
     return result
 
 
+def _as_netcdf(runs: Any) -> memoryview:
+    packed = {"zlib": True, "complevel": 1, "shuffle": True, "fletcher32": True}
+    numeric = [
+        name for name, values in runs.variables.items() if values.ndim and values.size and values.dtype.kind in "biuf"
+    ]
+    return runs.to_netcdf(engine="h5netcdf", encoding={name: packed for name in numeric if name not in runs.dims})
+
+
+def _as_parquet(table: Any) -> bytes:
+    try:
+        return table.to_parquet(write_page_checksum=True)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"Parquet cannot hold this table ({str(error)[:200]}); save it as .csv.") from error
+
+
 def _read_netcdf(path: Path) -> xr.Dataset:
+    check_seal(path.read_bytes(), path)
     return xr.load_dataset(path, engine="h5netcdf")
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    check_seal(content := path.read_bytes(), path)
+    return pd.read_parquet(io.BytesIO(content), page_checksum_verification=True)
 
 
 def _sidecar(path: Path) -> Path:

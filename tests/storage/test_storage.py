@@ -43,7 +43,7 @@ def test_runs_open_in_plain_xarray_and_replay_with_their_labels(runs, tmp_path):
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "runs.nc"), runs)
     opened = files.load(tmp_path / "runs.nc")
     assert list(assert_replays(opened).grid.G) == LABELS
-    assert opened.attrs["tipwatch_format"] == 1
+    assert opened.attrs["tipwatch_format"] == 2
     assert "tipwatch_format" not in runs.attrs
     files.save(opened.isel(run=slice(5), step=slice(9)), tmp_path / "part.nc")
     assert_replays(files.load(tmp_path / "part.nc"))
@@ -75,8 +75,8 @@ def test_truncated_files_are_named_as_such(runs, tmp_path, name, share):
 
 
 def test_a_newer_format_is_refused(runs, tmp_path):
-    runs.assign_attrs(tipwatch_format=2, tipwatch_version="9.0").to_netcdf(tmp_path / "runs.nc")
-    with pytest.raises(InputError, match=r"newer format 2, from tipwatch 9\.0"):
+    runs.assign_attrs(tipwatch_format=3, tipwatch_version="9.0").to_netcdf(tmp_path / "runs.nc")
+    with pytest.raises(InputError, match=r"newer format 3, from tipwatch 9\.0"):
         files.load(tmp_path / "runs.nc")
 
 
@@ -120,6 +120,31 @@ def test_format_1_runs_still_open_and_replay():
     for _ in range(games.sizes["round"] - 1):
         model.step()
     np.testing.assert_array_equal(model.datacollector.model_vars["cooperation"], games["cooperation"][1])
+
+
+def test_format_1_runs_say_so_even_after_saving_them_again(tmp_path):
+    files.save(files.load(FORMAT_1 / "invasions.nc").isel(run=[3]), tmp_path / "part.nc")
+    assert files.load(tmp_path / "part.nc").attrs["tipwatch_format"] == 1
+
+
+@pytest.mark.parametrize("name", ["runs.nc", "table.parquet"])
+def test_any_flipped_byte_is_refused_by_name(runs, tmp_path, name):
+    path = tmp_path / name
+    files.save(runs if name == "runs.nc" else runs[["steps"]].to_dataframe(), path)
+    content = path.read_bytes()
+    # The seal and Parquet's footer lie near the end.
+    for place in {*range(0, len(content), len(content) // 150), *range(len(content) - 90, len(content))}:
+        path.write_bytes(content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :])
+        with pytest.raises(InputError, match=f"{name} is .*damaged"):
+            files.load(path)
+
+
+def test_other_programs_can_read_and_rewrite_a_sealed_file(runs, tmp_path):
+    files.save(runs, tmp_path / "runs.nc")
+    xr.Dataset({"mine": 1}).to_netcdf(tmp_path / "runs.nc", mode="a", engine="h5netcdf")
+    assert files.load(tmp_path / "runs.nc")["mine"] == 1
+    files.save(table := pd.DataFrame({"x": [1.5, 2]}), tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "a.parquet"), table)
 
 
 def test_format_1_sweep_still_opens_and_goes_on(tmp_path):

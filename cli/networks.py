@@ -1,6 +1,7 @@
 """Networks as the command line and study files name them."""
 
 import dataclasses
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,10 +17,15 @@ Undirected = Annotated[bool, typer.Option("--undirected", help="Take a network f
 
 
 def open_network(path: Path, *, largest_component: bool = False, **how: Any) -> Any:
-    """The graph in a file, named after it. `how` holds the options of `files.read_network`."""
-    graph = files.read_network(path, **how)
+    """The graph in a file, with its "name" and its "reading". `how` holds the options of `files.read_network`."""
+    seen = files.inspect(path, network=True, **how)
+    if seen.refusal:
+        raise seen.refusal
+    for note in seen.notes:
+        warnings.warn(f"In {path.name}: {note}", stacklevel=2)
+    graph = seen.result
     graph = abm.largest_component(graph) if largest_component else graph
-    graph.name = path.name
+    graph.graph.update(name=path.name, reading=seen.summary)
     return graph
 
 

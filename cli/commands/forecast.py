@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,19 +11,13 @@ SHORTFALL = 0.25
 MOST_STEPS = 100_000
 
 
+@reading.series_options
 def forecast(
     file: Annotated[Path, typer.Argument(help="A table with a row for each time and a column for each variable.")],
     steps: Annotated[int, typer.Option(min=1, max=MOST_STEPS, help="Rows to forecast.")] = 100,
     out: Annotated[Path, typer.Option(help="The folder for the forecast, its plot and its scores.")] = Path("forecast"),
     column: Annotated[list[str] | None, typer.Option(help="A column to forecast; repeatable. [default: all]")] = None,
-    time: reading.Time = None,
-    where: reading.Where = None,
-    direction: reading.Direction = None,
     interpolate: Annotated[bool, typer.Option("--interpolate", help="Fill gaps and even out the times.")] = False,
-    sheet: reading.Sheet = None,
-    decimal: reading.Decimal = None,
-    dayfirst: reading.DayFirst = None,
-    encoding: reading.Encoding = None,
     model: Annotated[str, typer.Option(help="hdn_lv or gru.")] = "hdn_lv",
     window: Annotated[int, typer.Option(help="Rows that the network reads; a season should fit in.")] = 8,
     epochs: Annotated[int | None, typer.Option(help="Passes over the series. [default: up to 100]")] = None,
@@ -35,6 +29,8 @@ def forecast(
     seed: options.Seed = 1,
     json: options.Json = False,
     overwrite: options.Overwrite = False,
+    *,
+    how: dict[str, Any],
 ) -> None:
     """Forecast a series, and say whether the network beat simple baselines on its held-out end."""
     import warnings
@@ -44,9 +40,8 @@ def forecast(
     from tipwatch.cli.forecast_input import evenly_timed, read_one_series
 
     files.output_folder(out, overwrite=overwrite)
-    layout = {"time": time, "sheet": sheet, "decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
-    data = read_one_series(file, where=reading.conditions(where), column=column or None, **layout)
-    table, as_in_file, notes = evenly_timed(data, direction=direction, interpolate=interpolate)
+    data = read_one_series(file, column=column or None, **how)
+    table, as_in_file, notes = evenly_timed(data, direction=how.get("direction"), interpolate=interpolate)
     forecaster = ml.Forecaster(model, window=window, epochs=epochs, densities=not signed, upper=upper, rng=seed)
     test = ml.forecast.backtest(forecaster, table, steps=steps, level=level)
 
@@ -76,6 +71,7 @@ def forecast(
         results |= {"scores": test.scores.reset_index().to_dict("records"), "notes": notes, "out": out}
         options.print_json(results | {"forecast": written.reset_index().to_dict("records")})
         return
+    typer.echo(data.attrs["reading"])
     typer.echo(f"Read {len(table):,} rows of {', '.join(map(str, table))}.")
     typer.echo(f"Mean errors on the last {test.rows:,}, held out, in standard deviations with 95% intervals:\n")
     typer.echo(test.scores.drop(columns="accuracy").to_string(float_format="{:.3g}".format) + "\n")

@@ -11,15 +11,14 @@ from tipwatch.cli.options import Json, Overwrite, Seed, Workers
 from tipwatch.cli.warn_output import report_many, report_one
 
 
+@reading.series_options
 def warn(
     file: Annotated[Path, typer.Argument(help="A table: CSV, TSV, text columns, xlsx or Parquet.")],
     column: Annotated[str | None, typer.Option(help="The column of values, if there are several.")] = None,
-    time: reading.Time = None,
     transition: Annotated[
         str, typer.Option(help="Use times up to this one. 'auto' stops before a shift or a new cycle; 'none' uses all.")
     ] = "auto",
     group: Annotated[list[str] | None, typer.Option(help="A column that tells series apart; may be repeated.")] = None,
-    where: reading.Where = None,
     indicators: Annotated[
         str, typer.Option(help="Also sd, cv, ac2, ac3 ..., return_rate, reddening, smax, dfa.")
     ] = "variance,ac1,skew,kurtosis",
@@ -30,31 +29,21 @@ def warn(
     surrogates: Annotated[int, typer.Option(help="Series of steady noise to compare with; 0 skips the test.")] = 999,
     null: Annotated[str, typer.Option(help="The surrogates: ar or fourier.")] = "ar",
     risk: Annotated[bool, typer.Option("--risk", help="Add the neural network's risk and kind of transition.")] = False,
-    direction: reading.Direction = None,
-    day_first: reading.DayFirst = None,
-    decimal: reading.Decimal = None,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the plot and the tables.")] = None,
     as_json: Json = False,
     overwrite: Overwrite = False,
     seed: Seed = 1,
     workers: Workers = None,
+    *,
+    how: dict[str, Any],
 ) -> None:
     """Test a time series for early warning signals of a transition."""
     if out is not None:
         files.output_folder(out, overwrite=overwrite)
-    data = files.read_series(
-        file,
-        column=column,
-        time=time,
-        group=[name.strip() for names in group or () for name in names.split(",")],
-        where=reading.conditions(where),
-        sheet=sheet,
-        decimal=decimal,
-        dayfirst=day_first,
-        encoding=encoding,
-    )
+    groups = [name.strip() for names in group or () for name in names.split(",")]
+    data = files.read_series(file, column=column, group=groups, **how)
+    if not as_json:
+        typer.echo(data.attrs["reading"])
     options: dict[str, Any] = {
         "transition": None if transition.lower() == "none" else transition,
         "indicators": indicators.replace(",", " ").split(),
@@ -64,7 +53,7 @@ def warn(
         "stride": stride,
         "surrogates": surrogates,
         "null": null,
-        "direction": direction,
+        "direction": how.get("direction"),
         "rng": seed,
         "workers": workers,
     }

@@ -1,9 +1,6 @@
 """Network files give the network that they describe, or are refused by name."""
 
-import gc
-
 import networkx as nx
-import pandas as pd
 import pytest
 import scipy.io
 
@@ -99,11 +96,13 @@ def test_weights_and_the_order_of_nodes_are_networkxs(tmp_path):
         found = files.read_network(tmp_path / name)
         assert list(found) == list(expected)
         assert nx.utils.graphs_equal(found, expected)
-    assert gc.isenabled()
 
 
 def test_a_header_of_unknown_words(read):
-    assert list(read("giver,taker,gifts\nann,bo,3\nbo,cy,1\nann,cy,2\n")) == ["ann", "bo", "cy"]
+    gifts = "giver,taker,gifts\nann,bo,3\nbo,cy,1\nann,cy,2\n"
+    with pytest.warns(UserWarning, match="if 'gifts' holds their weights"):
+        assert list(read(gifts)) == ["ann", "bo", "cy"]
+    assert read(gifts, weight="gifts").size("weight") == 6
     doubtful = "giver,taker\nann,bo\nbo,cy\n"
     with pytest.raises(InputError, match="header or a link"):
         read(doubtful)
@@ -121,10 +120,9 @@ def test_what_is_dropped_is_said(read):
             assert read(text).number_of_edges() == count
 
 
-def test_arcs_become_links_only_when_asked(read):
+def test_arcs_stay_arcs_unless_asked(read):
     for text in ("*Vertices 2\n*Arcs\n1 2\n", "Source,Target,Type\n1,2,Directed\n", "% asym unweighted\n1 2\n"):
-        with pytest.raises(InputError, match="directed network"):
-            read(text)
+        assert (read(text).is_directed(), list(read(text).edges)) == (True, [(1, 2)])
         assert links(read(text, undirected=True)) == {frozenset((1, 2))}
 
 
@@ -140,19 +138,11 @@ def test_arcs_become_links_only_when_asked(read):
         ("20 1 2\n40 2 3\n60 1 2\n80 3 4\n", "a.txt", "may be a time"),
         ("id,giver,taker\n1,ann,bo\n2,bo,cy\n3,ann,cy\n", "a.csv", "row number"),
         ('graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 weight "-1" ] ]', "a.gml", "negative"),
-        (nx.to_pandas_adjacency(GRAPH).to_csv(), "a.csv", "adjacency matrix"),
-        (
-            pd.DataFrame(nx.to_numpy_array(GRAPH)).to_csv(index=False, header=False, sep=" "),
-            "a.txt",
-            "adjacency matrix",
-        ),
         ("\n".join(nx.generate_adjlist(GRAPH)), "a.txt", "adjacency list"),
         ("".join(f"{n} {(n + 1) % 9} {(n - 1) % 9}\n" for n in range(9)), "a.txt", "adjacency list"),
         ("Boston New York\nBoston Salem\nSalem Dover\n", "a.txt", "names with spaces"),
         ("1 2 1\n2 3 -1\n3 4 1\n4 1 1\n", "a.txt", "negative weights"),
         ("% bip unweighted\n1 1\n1 2\n", "out.konect", "bipartite"),
-        ("*Vertices 2\n*Matrix\n0 1\n1 0\n", "a.net", r"\*Matrix"),
-        ("*Vertices 3\n*Edgeslist\n1 2 3\n", "a.net", r"\*Edgeslist"),
         ("*Vertices 2\n*Edges\n1 5\n", "a.net", "line 3"),
         ("*Vertices 99999999999\n", "a.net", "at most"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n", "a.mtx", "square"),
@@ -177,9 +167,9 @@ def test_real_networks(shared_data):
     assert links(read("dolphins.net")) == links(read("dolphins.gml"))
     assert nx.is_isomorphic(read("soc-dolphins.mtx"), read("dolphins.gml"))
     assert len(read("football.net", undirected=True)) == 35
-    for name, cause in (("football.net", "directed"), ("Stranke94.net", "Matrix")):
-        with pytest.raises(InputError, match=cause):
-            read(name)
+    assert (read("football.net").is_directed(), read("football.net").number_of_edges()) == (True, 118)
+    with pytest.raises(InputError, match="negative weights"):
+        read("Stranke94.net")
 
 
 @pytest.mark.parametrize("name", ["count", "Tie"])

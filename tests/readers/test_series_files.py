@@ -38,6 +38,7 @@ FORMS = {
     "decimal commas between spaces": EUROPEAN.replace(";", " "),
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
     "European thousands": EUROPEAN.replace("1234,5", "1.234,5"),
+    "full-width digits": CLEAN.replace("4.0", "４"),
     "typographic minus": CLEAN.replace("-", "−"),
     "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old Mac": CLEAN.replace("\n", "\r"),
@@ -171,7 +172,6 @@ def test_options_settle_what_is_ambiguous(write):
         ("1,5\n0,25\n1,75\n", "decimal comma"),
         (CLEAN.replace("4.0", "4.O"), "Line 5, column 'x': '4.O' is not a number"),
         (CLEAN.replace("0.5", "<0.1"), "Line 2.*not a number"),
-        (CLEAN.replace("4.0", "４"), "Line 5.*not a number"),
         (CLEAN.replace("4.0", "inf"), "infinite"),
         (CLEAN.replace("4.0", "4,0"), "Line 5 has 3 fields"),
         (CLEAN.replace(".", ","), "Line 2 has 3 fields"),
@@ -182,8 +182,8 @@ def test_options_settle_what_is_ambiguous(write):
         ("year\n2001\n2002\n2003\n", "No column holds values"),
         ("n,x\n1,3 kg\n2,5 kg\n3,4 kg\n", "'x' has text"),
         ("t,°C\n0,1\n".encode("cp1252"), "UTF-8"),
-        ("id,t,x\n" + "".join(f"{who},{t},{t * who % 7}\n" for t in range(20) for who in (1, 2)), "--group id"),
-        ("run,x\n" + "".join(f"{who},{t * t % 7}\n" for who in (1, 2) for t in range(20)), "--group run"),
+        ("id,t,x\n" + "".join(f"{who},{t},{t * who % 7}\n" for t in range(20) for who in (1, 2)), "group='id'"),
+        ("run,x\n" + "".join(f"{who},{t * t % 7}\n" for who in (1, 2) for t in range(20)), "group='run'"),
     ],
 )
 def test_what_cannot_be_read_safely_names_its_cause(write, text, cause):
@@ -200,16 +200,17 @@ def test_columns_groups_and_filters(write):
     for options, cause in (({"column": "huntrs"}, "Did you mean"), ({"where": {"site": "9"}}, "No row")):
         with pytest.raises(InputError, match=cause):
             files.read_series(path, **options)
-    with pytest.raises(InputError, match="Several columns are called"):
-        files.read_series(write("t,x,x\n0,1,2\n1,5,3\n"), column="x")
+    twice = write("t,x,x\n0,1,2\n1,5,3\n")
+    assert "Several columns are called" in files.read_series(twice, column="x").attrs["notes"][0]
+    assert [files.read_series(twice, column=name).tolist() for name in ("x", "x [2]")] == [[1, 5], [2, 3]]
 
 
 def test_the_advice_on_a_long_table_can_be_followed(write):
     rows = (f"{lake},{year},{t},{t * t % 7}\n" for lake in ("Big Lake", "b") for year in (1, 2) for t in range(20))
     path = write("lake,plot,t,x\n" + "".join(rows))
-    with pytest.raises(InputError, match=r'plot; keep one series \(--where "lake=Big Lake" --where plot=1\)'):
+    with pytest.raises(files.ReadingError, match="each lake and plot; keep one series") as refusal:
         files.read_series(path, group=False)
-    assert len(files.read_series(path, where={"lake": "Big Lake", "plot": 1})) == 20
+    assert len(files.read_series(path, where=refusal.value.cures[0].value)) == 20
 
 
 def test_labels_that_look_alike_are_pointed_out(write):
@@ -261,7 +262,7 @@ def test_floats_come_back_exactly(tmp_path_factory, values, delimiter):
 
 
 def test_missing_damaged_and_foreign_files(write, tmp_path):
-    cases = {tmp_path / "no.csv": "does not exist", tmp_path: "folder", write("x", "a.xls"): "save the table as"}
+    cases = {tmp_path / "no.csv": "does not exist", tmp_path: "folder", write("x", "a.png"): "is an image"}
     cases |= {write("x", name): "Cannot read" for name in ("a.xlsx", "a.parquet", "a.csv.gz")}
     for path, cause in cases.items():
         with pytest.raises(InputError, match=cause):

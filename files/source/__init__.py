@@ -1,0 +1,1 @@
+"""From a path to cells of text, before any cell is given a meaning."""

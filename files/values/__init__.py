@@ -1,0 +1,1 @@
+"""Giving text its meaning: numbers, dates and gaps, as people write them."""

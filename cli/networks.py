@@ -29,6 +29,17 @@ def open_network(path: Path, *, largest_component: bool = False, **how: Any) -> 
     return graph
 
 
+def open_given(path: Path | None, *, largest_component: bool, json: bool, **how: Any) -> Any:
+    """As `open_network`, saying how the file was read. Without a file, None, and its options are refused."""
+    if path is None:
+        for option in ["largest_component"] * largest_component + list(how):
+            raise InputError(f"--{option.replace('_', '-')} is for a network file; leave it out, or give one.")
+        return None
+    graph = open_network(path, largest_component=largest_component, **how)
+    typer.echo(graph.graph["reading"], err=json)
+    return graph
+
+
 def names_file(text: str, folder: Path = Path()) -> bool:
     """Whether this is the name of a file rather than of a recipe."""
     return bool(Path(text).suffix) or (folder / text).is_file()

@@ -99,13 +99,11 @@ class _Reader:
     def _network(self, table: dict[str, Any]) -> Any:
         if "file" in table:
             file = self.folder / str(table.pop("file"))
-            options = {"largest_component": False} | files.read_network.__kwdefaults__
+            kinds = {"largest_component": "switch"} | {name: each.kind for name, each in files.NETWORK_OPTIONS.items()}
             for key, value in table.items():
-                default = options[checks.choice("setting of a network file", key, options)]
-                if isinstance(default, bool) and not isinstance(value, bool):
+                kind = kinds[checks.choice("setting of a network file", key, kinds)]
+                if kind in ("switch", "yes_no") and not isinstance(value, bool):
                     raise InputError(f"{key} is {value!r}; write true or false, without quotes.")
-            if "weight" in table:
-                table["weight"] = self.setting("weight", table["weight"])
             return networks.open_network(file, **table)
         if "kind" not in table:
             raise InputError('A network needs a kind or a file, as in network = { kind = "small_world", n = 100 }.')

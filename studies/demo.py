@@ -15,7 +15,7 @@ from tipwatch.core.errors import InputError
 GAME, SELECTION = abm.Game(R=1, S=-0.6, T=1.6, P=0), 0.1
 MOST_NODES = 20_000
 MOST_RUNS, FEWEST_RUNS, MOST_ROWS = 4000, 200, 500
-# Limits in updates, which keep the demo short on large networks and on those that hardly ever freeze.
+# Limits in updates, which keep the demo short on large networks and on those where fixation is very slow.
 ENSEMBLE_UPDATES, TRIAL_UPDATES, LONGEST_RUN = 4e8, 5e7, 5_000_000
 RARE = 0.1
 
@@ -43,7 +43,7 @@ def run(
     """Run the demo on a recipe or a networkx graph, by default small worlds of 100 nodes, and write out/report.html.
 
     A tenth of the nodes defect at the start. If one outcome is then rare, their number is changed until both are
-    common. The window is about five updates a node, and less where most runs would have frozen by then.
+    common. The window is about five updates a node, and less where most runs would have ended by then.
     """
     source = abm.networks.as_source(abm.SmallWorld(n=100) if network is None else network)
     if source.n > MOST_NODES:
@@ -115,11 +115,9 @@ def _describe_outcomes(source: Any, runs: xr.Dataset, outcomes: dict[str, float]
     text = f"In each of {runs.sizes['run']:,} runs, {defectors:,} of {source.n:,} cooperators turned to defection."
     if outcomes["unfinished"] < outcomes["runs"]:
         share, low, high = (outcomes[f"collapse_probability{end}"] for end in ("", "_low", "_high"))
-        text += f" Cooperation collapsed in {share:.0%} of finished runs (95% interval {low:.0%} to {high:.0%})."
+        text += f" Cooperation collapsed in {share:.0%} of them (95% interval {low:.0%} to {high:.0%})."
     if outcomes["unfinished"]:
-        text += (
-            f" {outcomes['unfinished']:,} had not ended after {LONGEST_RUN:,} updates, and count as neither outcome."
-        )
+        text += f" {outcomes['unfinished']:,} had not ended after {LONGEST_RUN:,} updates, and may yet end either way."
     return text
 
 
@@ -147,8 +145,7 @@ def _add_runs(report: visualization.Report, source: Any, runs: xr.Dataset, seed:
     report.heading("The population").text(
         f"{source.n:,} nodes play the Prisoner's Dilemma (R={GAME.R:g}, S={GAME.S:g}, T={GAME.T:g}, P={GAME.P:g}) over "
         f"{source.link_count:,} links. In each update one node dies, and its neighbours compete by fitness to "
-        f"replace it (selection {SELECTION}). Link weights, self-loops and repeated links play no part. "
-        f"The seed is {seed}."
+        f"replace it (selection {SELECTION}).{' Links count by their weights.' * source.weighted} The seed is {seed}."
     )
     caption = "The start of the first run." + " Each run has its own graph." * source.varies
     report.figure(visualization.invasions.plot_network(graph, defectors=defectors), caption=caption)

@@ -47,7 +47,9 @@ def describe(value: Any) -> Any:
     if isinstance(value, Schedule):
         return {"type": "Schedule", "steps": value.steps, "values": describe(value.values)}
     if isinstance(value, GivenGraph):
-        return {"type": "Graph", "nodes": [repr(node) for node in value.labels], "links": value.links.tolist()}
+        kinds = {"weights": describe(value.weights), "directed": value.directed}
+        plain = {"type": "Graph", "nodes": [repr(node) for node in value.labels], "links": value.links.tolist()}
+        return plain | {name: kind for name, kind in kinds.items() if kind}
     if isinstance(value, nx.Graph):
         return _describe_graph(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import cloudpickle
-import networkx as nx
 
 from tipwatch.abm.evolution.ensemble import simulate_invasions
 from tipwatch.abm.evolution.game import Game
@@ -56,19 +55,25 @@ class Plan:
 
     def __init__(self, function: Callable[..., Any], grid: Mapping[str, Any], fixed: dict[str, Any]) -> None:
         if not callable(function):
-            raise InputError(f"{function!r} is no function; give abm.simulate_invasions or abm.simulate_public_goods.")
+            raise InputError(
+                f"{function!r} is no function; give one such as abm.simulate_invasions, or a model's class."
+            )
         if not isinstance(grid, Mapping):
             raise InputError('grid must map each axis to its values, as in grid={"selection": [0.01, 0.1]}.')
         self.function = ModelEnsemble(function) if is_mesa_model(function) else function
         self.parameters = inspect.signature(self.function, annotation_format=Format.FORWARDREF).parameters
         self.trial_sizes = TRIAL_SIZES.get(function, {}) if inspect.isfunction(function) else {}
-        self.fixed = {name: self._prepared(value) for name, value in fixed.items()}
+        self.converts_graphs = bool(self.trial_sizes) and "weight" not in grid
+        self.weight = fixed.get("weight", "weight")
+        self.fixed = {name: self._prepared(name, value) for name, value in fixed.items()}
         self._check_names(grid)
         self.axes = {name: self._axis(name, values) for name, values in grid.items()}
         if math.prod(map(len, self.axes.values())) > MOST_CELLS:
             raise InputError(f"The grid has over {MOST_CELLS:,} cells; shorten its axes.")
         self._try_values()
-        self.study = {"function": describe(self.function), "axes": sorted(self.axes), "settings": describe(self.fixed)}
+        # A converted graph shows by itself which weights count.
+        settings = {name: value for name, value in self.fixed.items() if name != "weight" or not self.converts_graphs}
+        self.study = {"function": describe(self.function), "axes": sorted(self.axes), "settings": describe(settings)}
         on_axes = describe([[point.value for point in points] for points in self.axes.values()])
         self.has_code_on_axes = without_code(on_axes) != on_axes
         self.runs_users_code = self.has_code_on_axes or without_code(self.study) != self.study
@@ -104,10 +109,10 @@ class Plan:
         """Whether the function takes this keyword."""
         return name in self.parameters or any(each.kind is each.VAR_KEYWORD for each in self.parameters.values())
 
-    def _prepared(self, value: Any) -> Any:
+    def _prepared(self, name: str, value: Any) -> Any:
         """Convert a graph once rather than in every cell, and keep a generator from running dry in the first."""
-        if isinstance(value, nx.Graph) and self.trial_sizes:
-            return as_source(value, connected=False)
+        if self.converts_graphs and name in ("network", "interaction") and value is not None:
+            return as_source(value, connected=False, weight=self.weight)
         return list(value) if isinstance(value, Iterator) else value
 
     def _axis(self, name: str, values: Any) -> list[Point]:
@@ -116,7 +121,7 @@ class Plan:
             raise InputError(f"The axis {name} is not a list of values; give a list, or move {name} out of the grid.")
         if len(values) > MOST_CELLS:
             raise InputError(f"The axis {name} has over {MOST_CELLS:,} values; shorten it.")
-        labels, values = list(map(label, values)), list(map(self._prepared, values))
+        labels, values = list(map(label, values)), [self._prepared(name, value) for value in values]
         keys = [fingerprint(describe(value)) for value in values]
         if len(set(keys)) < len(keys) and any(map(callable, values)):
             # Lambdas on one line share their text, and closures their definition.

@@ -95,7 +95,12 @@ class Store:
         """A finished cell's rows, or None if it must be computed."""
         if with_runs and not (self.folder / self.runs_file(key)).exists():
             return None
-        return _read_cell(self._cell_file(key)).get("rows")
+        cell = _read_cell(self._cell_file(key))
+        # Format 1, whose cells lack their key, left unfinished runs out of the probability. The seed repeats the runs.
+        unbounded = "key" not in cell and any(
+            row.get("unfinished") and "collapse_probability" in row for row in cell.get("rows", ())
+        )
+        return None if unbounded else cell.get("rows")
 
     def keep(self, key: str, values: dict[str, Any], rows: Rows, runs: xr.Dataset | None) -> None:
         """Store a finished cell. Its rows go last, so a cell counts as done only when all of it is there."""

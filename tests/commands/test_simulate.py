@@ -40,15 +40,16 @@ def test_network_file_with_named_defectors(tipwatch):
     assert refused.status == 2
     assert "--largest-component" in refused.err
     done = tipwatch("simulate", "--network", "ties.csv", "--defector", "bob", "--largest-component")
-    assert "weights are not used" in done.err
+    assert "3 weighted links" in done.out
+    assert list(files.load("runs.nc")["link_weights"]) == [2, 1, 1]
     model = abm.InvasionModel.replay(files.load("runs.nc"), run=0)
     assert {agent.pos: agent.strategy for agent in model.agents} == {"ann": "C", "bob": "D", "cy": "C"}
 
 
 def test_directed_file_is_taken_as_mutual_only_when_asked(tipwatch):
     nx.write_gml(nx.cycle_graph(10, nx.DiGraph), "ring.gml")
-    assert "--undirected" in tipwatch("simulate", "--network", "ring.gml").err
-    assert "10 links" in tipwatch("simulate", "--network", "ring.gml", "--undirected").out
+    assert "10 directed links" in tipwatch("simulate", "--network", "ring.gml").out
+    assert "10 links" in tipwatch("simulate", "--network", "ring.gml", "--undirected", "--overwrite").out
 
 
 def test_results_are_not_replaced_unasked(tipwatch):

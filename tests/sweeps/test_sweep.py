@@ -143,7 +143,7 @@ def test_a_cell_that_changes_its_arguments_leaves_the_others_alone():
     assert list(abm.sweep(pruned, grid={"node": [0, 1, 2]}, graph=nx.path_graph(9))["left"]) == [8, 8, 8]
 
 
-def test_weights_count_for_a_users_function_and_not_for_an_ensemble(tmp_path):
+def test_other_weights_make_another_study(tmp_path):
     def total(graph, x):
         return {"weight": graph.size(weight="weight")}
 
@@ -152,9 +152,24 @@ def test_weights_count_for_a_users_function_and_not_for_an_ensemble(tmp_path):
     abm.sweep(total, grid={"x": [1]}, graph=plain, out=tmp_path)
     with pytest.raises(InputError, match="differs in graph"):
         abm.sweep(total, grid={"x": [1]}, graph=weighted, out=tmp_path)
-    with pytest.warns(UserWarning, match="weights"):
-        tables = [abm.sweep(abm.simulate_invasions, grid={"network": [g]}, runs=9, rng=1) for g in (plain, weighted)]
-    assert tables[0].equals(tables[1])
+
+    first = sweep({"selection": [0.1]}, network=plain, out=tmp_path / "ensemble")
+    for other in (weighted, nx.cycle_graph(20, nx.DiGraph)):
+        with pytest.raises(InputError, match="differs in network"):
+            sweep({"selection": [0.1]}, network=other, out=tmp_path / "ensemble")
+    # This is how a study from format 1, which ignored weights, goes on.
+    assert sweep({"selection": [0.1]}, network=weighted, weight=None, out=tmp_path / "ensemble").equals(first)
+
+
+def test_a_format_1_cell_that_hid_its_unfinished_runs_is_computed_again(tmp_path):
+    right = sweep({"selection": [0.1]}, max_steps=30, out=tmp_path)
+    (file,) = tmp_path.glob("cells/*.json")
+    cell = json.loads(file.read_text())
+    file.write_text(json.dumps({"values": cell["values"], "rows": [cell["rows"][0] | {"collapse_probability": 1.0}]}))
+    assert (
+        right["collapse_probability_high"][0] - right["collapse_probability_low"][0] > right["unfinished"][0] / 50 > 0
+    )
+    assert sweep({"selection": [0.1]}, max_steps=30, out=tmp_path).equals(right)
 
 
 def test_a_large_graph_is_kept_as_text_in_the_tables_attributes():

@@ -7,7 +7,7 @@ from transitions_families import FAMILIES, Family, flow, records
 from transitions_scores import auc, share, shown, trends
 
 from tipwatch import abm, ews, ml
-from tipwatch.ews.smoothing import METHODS
+from tipwatch.ews.detrending.detrender import METHODS
 from tipwatch.ml.transitions.draws import red_noise
 from tipwatch.ml.transitions.network import outcomes
 from tipwatch.ml.transitions.polynomials import KINDS

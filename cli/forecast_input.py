@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from tipwatch import abm, ews, files
-from tipwatch.ews.clock import counts_backward, time_index
+from tipwatch.core.series.clock import time_index
+from tipwatch.core.series.direction import counts_backward
 
 
 def read_one_series(path: Path, **reading: Any) -> pd.DataFrame:

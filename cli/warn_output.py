@@ -1,10 +1,11 @@
 """What `tipwatch warn` prints and writes."""
 
+import dataclasses
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tipwatch import files, ml, visualization
+from tipwatch import ews, files, ml, visualization
 from tipwatch.cli.options import print_json
 from tipwatch.core.errors import InputError
 
@@ -12,19 +13,18 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from tipwatch import ews
-
 WIDTH = 100
 
 
 def report_one(result: ews.Analysis, data: pd.Series, *, risk: bool, out: Path | None, as_json: bool) -> None:
     """Print one series' findings, and write its plot and tables."""
     scored = _risk(data, result) if risk else {}
+    tipping = ews.tipping_time(result) if result.warning else None
     if out is not None:
         figure = visualization.signals.plot_analysis(result, full=data)
         _write(out, figure, result.table(), result.summary())
     if as_json:
-        print_json({"column": data.name, "time": data.index.name, **result.to_dict(), **scored})
+        print_json({"column": data.name, "time": data.index.name, **result.to_dict(), **_timed(tipping), **scored})
         return
     series, settings = result.series, result.settings
     _say(
@@ -34,6 +34,10 @@ def report_one(result: ews.Analysis, data: pd.Series, *, risk: bool, out: Path |
     table = result.summary().rename(columns={"p_value": "p-value", "tested_for": "tested for"})
     _show(table if result.reasons else table.drop(columns="reason"))
     _say(result.verdict)
+    if tipping is not None:
+        _say("", f"If the trend went on, the rate would reach zero at: {tipping}. Noise may tip the system sooner.")
+    if result.findings:
+        _say("", result.findings)
     if scored:
         _say("", _risk_in_words(scored))
     _finish(result.notes, out)
@@ -57,6 +61,10 @@ def report_many(results: ews.Analyses, data: pd.Series, *, risk: bool, out: Path
     _show(summary.drop(columns="problem").astype(float))
     _say(results.verdict)
     _finish(results.notes, out)
+
+
+def _timed(tipping: ews.TippingTime | None) -> dict[str, Any]:
+    return {"tipping_time": None if tipping is None else dataclasses.asdict(tipping)}
 
 
 def _risk(series: pd.Series, result: ews.Analysis) -> dict[str, Any]:

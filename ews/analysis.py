@@ -1,6 +1,7 @@
 """The whole analysis of a series: order its times, detrend it, measure the indicators, and test their trends."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,28 +9,24 @@ import pandas as pd
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
-from tipwatch.core.series.timeline import Timeline, lay_out
+from tipwatch.core.series.timeline import Timeline
 from tipwatch.core.series.values import as_series
 from tipwatch.ews.arrays import in_batches
 from tipwatch.ews.detrending.detrender import Method
 from tipwatch.ews.indicator.univariate import DEFAULT_INDICATORS, Choice, choose
 from tipwatch.ews.indicator.windows import EITHER, FALLS, RISES
 from tipwatch.ews.recipe import Recipe
-from tipwatch.ews.result import Analysis
+from tipwatch.ews.recovery.record import Recovery
+from tipwatch.ews.result import Analysis, Ranking
 from tipwatch.ews.significance.kendall import FEWEST_VALUES
 from tipwatch.ews.significance.p_values import FEWEST_SURROGATES, p_values
-from tipwatch.ews.significance.surrogates import NULLS, Surrogates, shared_stretches, why_no_noise
-from tipwatch.ews.transitions import last_before_change, time_before_change
+from tipwatch.ews.significance.surrogates import NULLS, Surrogates, shared_stretches, suits_fourier, why_no_noise
+from tipwatch.ews.transitions import before_transition, is_word
 
 EXPECTED = {RISES: "rise", FALLS: "fall", EITHER: "either"}
 TREATED_ALIKE = (
     "Filling gaps and resampling can make a trend by themselves. The surrogates were treated alike, so the p-values "
-    "allow for that; the taus do not."
-)
-NONE_FOUND = "No abrupt shift or onset of a cycle was found, so the whole series was analysed."
-FOUND = (
-    "The series shifts abruptly, freezes or begins to cycle after {}, so only the part up to there was analysed. This "
-    "transition was found from the data; check it on the plot, and give your own if you know it."
+    "allow for that; the taus do not. The verdict uses the observed values alone."
 )
 
 
@@ -52,17 +49,20 @@ def analyze(
     workers: int | None = None,
     progress: bool = True,
 ) -> Analysis:
-    """Rolling early warning indicators of one series, Kendall's tau of each, and p-values from surrogates.
+    """Test whether a series recovers from shocks ever more slowly, and measure the classic indicators beside that.
+
+    The verdict and the recovery rate depend on `series`, `transition` and `direction` alone. The other arguments are
+    for the rolling indicators, Kendall's tau of each, and its p-value from surrogates.
 
     Args:
         series: A list, array or Series. A Series' index is its time; see `regularize` for gaps and uneven times.
-        detrend: "gaussian", "lowess", "savgol", "linear", "difference" or "none".
+        detrend: "gaussian", "lowess", "savgol", "linear", "difference" or "none"; see `detrend`, and for a function.
         bandwidth: The detrender's width. A float up to 1 is a share of the series; otherwise points.
         window: The trailing window, as a share or in points.
         indicators: Any of "variance", "sd", "cv", "ac1" (or "ac2" and so on), "skew", "kurtosis", "return_rate",
             "reddening", "smax" and "dfa", and functions of a window's residuals. A dict gives them names.
         transition: Use only the times up to and including this one. "auto" asks `find_transition`.
-        surrogates: How many series of steady noise to compare with; 0 skips the test.
+        surrogates: How many series of steady noise to compare with; 0 skips the indicators' p-values.
         null: "ar" for fitted autoregressive surrogates, or "fourier" for random phases.
         order: The degree of savgol's polynomials.
         stride: Points from one window's end to the next.
@@ -78,28 +78,7 @@ def analyze(
     timeline = before_transition(series, transition, direction, causal)
     length = len(timeline.index)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, choose(indicators))
-    return marking_shift(examine(series, timeline, recipe, test), transition)
-
-
-def before_transition(data: pd.Series | pd.DataFrame, transition: Any, direction: str | None, causal: bool) -> Timeline:
-    """The timeline up to the transition, which is sought in the data if it is "auto"."""
-    if not _is_auto(transition):
-        return lay_out(data, transition=transition, direction=direction, causal=causal)
-    found = time_before_change(lay_out(data, direction=direction))
-    timeline = lay_out(data, transition=found, direction=direction, causal=causal)
-    return replace(timeline, notes=(NONE_FOUND if found is None else FOUND.format(found), *timeline.notes))
-
-
-def marking_shift(result: Analysis, transition: Any) -> Analysis:
-    """The result, with any transition inside the analysed stretch that would pass for a warning of one."""
-    if _is_auto(transition) or not result.warning:
-        return result
-    last = last_before_change(np.atleast_2d(result.series.to_numpy().T))
-    return result if last is None else replace(result, shift=result.series.index[last])
-
-
-def _is_auto(transition: Any) -> bool:
-    return isinstance(transition, str) and transition.lower() == "auto"
+    return examine(series, timeline, recipe, test, transition)
 
 
 @dataclass(frozen=True)
@@ -121,8 +100,11 @@ class Test:
         return cls(surrogates, checks.choice("null", null, NULLS), seeds.seed_from(rng), workers, progress)
 
 
-def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, test: Test) -> Analysis:
-    """Measure and test one series, or one table of variables that are taken together."""
+def examine(
+    data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, test: Test, transition: Any
+) -> Analysis:
+    """Measure one series, or one table of variables that are taken together, and prepare its tests."""
+    timeline = replace(timeline, observed=timeline.observed.copy())  # the user may edit the data before a test is read
     values = timeline.values()
     batch = values if data.ndim == 1 else values[None]
     residuals = recipe.detrender.residuals(batch)
@@ -143,20 +125,18 @@ def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, 
             notes.append(f"{name} is undefined in {undefined:,} of {found.size:,} windows, {_where_undefined(name)}.")
 
     directions = {name: kind.direction_in(values) for name, kind in recipe.indicators.items()}
-    p_value, combined_p, surrogate_tau = np.full(len(names), np.nan), np.nan, None
+    tau, stuck = pd.Series(taus, names, name="tau"), None
     if test.surrogates and len(reasons) < len(names):
         stuck = shared_stretches(timeline.observed, recipe.window if recipe.window > 1 else length // 4)
-        obstacle = why_no_noise(timeline, stuck, residuals)
-        if obstacle is None:
-            null_taus = _surrogate_taus(timeline, recipe, test, stuck, data.ndim == 1)
-            p_value, combined_p = p_values(taus, null_taus, list(directions.values()))
-            surrogate_tau = pd.DataFrame(null_taus, columns=names)
+        if obstacle := why_no_noise(timeline, stuck, residuals):
+            reasons, stuck = dict.fromkeys(names, obstacle) | reasons, None
+        elif test.null == "fourier" and not suits_fourier(timeline):
+            raise InputError("Fourier surrogates need evenly spaced times with few gaps; use the null 'ar'.")
+        else:
             if stuck.any():
-                notes.append(f"{stuck.mean():.0%} of the values lie in constant stretches, which the surrogates share.")
+                notes.append(f"{stuck.mean():.0%} of the values lie in constant stretches, which the tests allow for.")
             if not timeline.complete:
                 notes.append(TREATED_ALIKE)
-        for name in names[np.isnan(p_value)]:
-            reasons.setdefault(name, obstacle or f"{name} has no trend in most surrogates, so it cannot be ranked")
 
     def labelled(array: np.ndarray) -> Any:
         if data.ndim == 1:
@@ -168,29 +148,45 @@ def examine(data: pd.Series | pd.DataFrame, timeline: Timeline, recipe: Recipe, 
         residuals=labelled(residuals),
         filled=timeline.filled,
         indicators=pd.DataFrame(table.T, timeline.index, names, copy=False),
-        tau=pd.Series(taus, names, name="tau"),
-        p_value=pd.Series(p_value, names, name="p_value"),
-        combined_p=combined_p,
-        surrogate_tau=surrogate_tau,
+        tau=tau,
         expected={name: EXPECTED[direction] for name, direction in directions.items()},
-        reasons=reasons,
         transition=timeline.transition,
         settings={**recipe.settings(), "surrogates": test.surrogates, "null": test.null, "seed": test.seed},
         notes=notes,
+        recovery=Recovery(timeline),
+        _rank=partial(_rank, tau.copy(), list(directions.values()), reasons, timeline, recipe, test, stuck),
+        _searched=is_word(transition, "auto"),
+        _spatial=recipe.window == 1,
     )
 
 
-def _surrogate_taus(timeline: Timeline, recipe: Recipe, test: Test, stuck: np.ndarray, single: bool) -> np.ndarray:
-    taus = np.empty((test.surrogates, len(recipe.indicators)))
+def _rank(
+    tau: pd.Series,
+    directions: list[int],
+    reasons: dict[str, str],
+    timeline: Timeline,
+    recipe: Recipe,
+    test: Test,
+    stuck: np.ndarray | None,
+) -> Ranking:
+    """The taus among those of surrogates, which share the `stuck` stretches. None there means no test."""
+    if stuck is None:
+        return Ranking(pd.Series(np.nan, tau.index, name="p_value"), np.nan, None, reasons)
+    null_taus = np.empty((test.surrogates, len(tau)))
     surrogates = Surrogates.fitted(timeline, recipe.detrender, test.null, stuck)
 
     def work(part: slice) -> None:
         batch = surrogates.draw(test.seed, part)
-        taus[part] = recipe.taus(recipe.measure(batch[:, 0] if single else batch))
+        null_taus[part] = recipe.taus(recipe.measure(batch[:, 0] if batch.shape[1] == 1 else batch))
 
     shape = (test.surrogates, len(timeline.observed), len(timeline.index))
     in_batches(work, shape, workers=test.workers, progress=test.progress, description="Surrogates")
-    return taus
+    p_value, combined_p = p_values(tau.to_numpy(), null_taus, directions)
+    unranked = {
+        name: f"{name} has no trend in most surrogates, so it cannot be ranked" for name in tau.index[np.isnan(p_value)]
+    }
+    table = pd.DataFrame(null_taus, columns=tau.index)
+    return Ranking(pd.Series(p_value, tau.index, name="p_value"), combined_p, table, unranked | reasons)
 
 
 def _why_no_trend(name: str, found: np.ndarray, values: np.ndarray, residuals: np.ndarray) -> str:

@@ -14,6 +14,7 @@ from tipwatch.ews.detrending.detrender import Detrender, Method
 from tipwatch.ews.indicator.univariate import DEFAULT_INDICATORS, Choice, choose
 from tipwatch.ews.recipe import BATCH_VALUES, Recipe
 from tipwatch.ews.significance.kendall import kendall_taus
+from tipwatch.ews.transitions import before_transition
 
 
 class Regular(NamedTuple):
@@ -32,14 +33,14 @@ def regularize(data: Any, *, transition: Any = None, direction: str | None = Non
 
     Args:
         data: Values indexed by numbers, dates or durations.
-        transition: Keep only the times up to and including this one.
+        transition: Keep only the times up to and including this one. "auto" asks `find_transition`.
         direction: "backward" if larger numbers are earlier, else "forward". By default numbers that descend, or
             whose name says so (`years_bp`), count backward; dates, calendar years and steps never do. Where it
             is in doubt, as for an ascending `age`, it must be given.
         causal: Fill with the last value, so that no value depends on a later one.
     """
     data = as_pandas(data)
-    timeline = lay_out(data, transition=transition, direction=direction, causal=causal)
+    timeline = before_transition(data, transition, direction, causal)
     if data.ndim == 1:
         even = pd.Series(timeline.values()[0], timeline.index, name=data.name)
     else:

@@ -1,8 +1,9 @@
 """The same analysis of many separate series."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,38 +12,37 @@ import pandas as pd
 from tipwatch.core import seeds
 from tipwatch.core.errors import InputError
 from tipwatch.core.progress import progress_bar
-from tipwatch.core.series.panels import as_panel, as_separate
-from tipwatch.core.series.timeline import lay_out
+from tipwatch.core.series.panels import as_many
 from tipwatch.core.series.values import as_numbers
 from tipwatch.ews.analysis import analyze
 from tipwatch.ews.arrays import in_batches
-from tipwatch.ews.indicator.univariate import DEFAULT_INDICATORS, choose
+from tipwatch.ews.indicator.univariate import choose
 from tipwatch.ews.recipe import Recipe
-from tipwatch.ews.result import LEVEL, Analysis
+from tipwatch.ews.result import Analysis
+from tipwatch.ews.sentences import LEVEL
 
 
 @dataclass(repr=False)
 class Analyses:
-    """The trends of many series, a row each. `analyses[key]` is one series' full `Analysis`.
+    """The results for many series, a row each. `analyses[key]` is one series' full `Analysis`.
 
-    Attributes:
-        tau: Kendall's tau, a column for each indicator.
-        p_value: Each tau's p-value.
-        combined_p: Each series' p-value over all its indicators.
-        problems: For each series that could not be analysed or has an undefined trend, why.
+    The verdicts and the indicators' p-values are worked out when they are first read.
     """
 
-    tau: pd.DataFrame
-    p_value: pd.DataFrame
-    combined_p: pd.Series
-    problems: dict[Hashable, str]
     _series: Any
-    _options: dict[Hashable, dict[str, Any]]
+    _keys: pd.Index
+    _transitions: list[Any]
+    _options: dict[str, Any]
+    _seed: int
+    _progress: bool
     _done: dict[Hashable, Analysis] = field(default_factory=dict)
+    _refused: dict[Hashable, str] = field(default_factory=dict)
 
     def __getitem__(self, key: Hashable) -> Analysis:
         if key not in self._done:
-            self._done[key] = analyze(self.given(key), **self._options[key])
+            number = self._keys.get_loc(key)
+            own = {"transition": self._transitions[number], "rng": seeds.child_seed(self._seed, number)}
+            self._done[key] = analyze(self.given(key), **self._options, **own, progress=False)
         return self._done[key]
 
     def given(self, key: Hashable) -> pd.Series:
@@ -51,7 +51,57 @@ class Analyses:
 
     def items(self) -> Iterator[tuple[Hashable, Analysis]]:
         """Each series that could be analysed, with its key."""
-        return ((key, self[key]) for key in self.tau.index if key in self._done or key not in self.problems)
+        return ((key, self[key]) for key in self._keys if key not in self._refused)
+
+    def _each[T](self, read: Callable[[Analysis], T], description: str) -> dict[Hashable, T]:
+        found = {}
+        with progress_bar(description, len(self._keys), show=self._progress) as advance:
+            for key in self._keys:
+                try:
+                    result = self[key]
+                except InputError as error:
+                    self._refused[key] = str(error)
+                else:
+                    found[key] = read(result)
+                advance(1)
+        if not found:
+            key, why = next(iter(self._refused.items()))
+            raise InputError(f"None of the {len(self._keys):,} series can be analysed. For {key}: {why}")
+        return found
+
+    def _rows(self, found: dict[Hashable, pd.Series]) -> pd.DataFrame:
+        missing = next(iter(found.values())) * np.nan
+        return pd.DataFrame([found.get(key, missing) for key in self._keys], self._keys)
+
+    def _unless_shifted(self, name: str, description: str) -> pd.Series:
+        found = self._each(lambda result: getattr(result, name) if result.shift is None else np.nan, description)
+        return pd.Series([found.get(key, np.nan) for key in self._keys], self._keys, name=name)
+
+    @cached_property
+    def tau(self) -> pd.DataFrame:
+        """Kendall's tau, a column for each indicator."""
+        return self._rows(self._each(lambda result: result.tau, "Series"))
+
+    @cached_property
+    def p_value(self) -> pd.DataFrame:
+        """Each tau's p-value."""
+        return self._rows(self._each(lambda result: result.p_value, "Surrogates"))
+
+    @cached_property
+    def combined_p(self) -> pd.Series:
+        """Each series' p-value over all its indicators."""
+        return self._unless_shifted("combined_p", "Surrogates")
+
+    @cached_property
+    def slowing_p(self) -> pd.Series:
+        """Each series' p-value for a recovery rate that falls, on which its verdict rests."""
+        return self._unless_shifted("slowing_p", "Verdicts")
+
+    @cached_property
+    def problems(self) -> dict[Hashable, str]:
+        """For each series that could not be analysed, has no verdict or has an undefined trend, why."""
+        found = self._each(_problem, "Verdicts")
+        return self._refused | {key: problem for key, problem in found.items() if problem}
 
     @property
     def notes(self) -> list[str]:
@@ -59,37 +109,38 @@ class Analyses:
         concerned = defaultdict(list)
         for key, problem in self.problems.items():
             concerned[problem].append(key)
-        for key, result in self._done.items():
+        for key, result in self.items():
             for note in result.notes:
                 concerned[note].append(key)
         return [note if len(keys) == len(self.tau) else f"{_listed(keys)}: {note}" for note, keys in concerned.items()]
 
     @property
     def adjusted_p(self) -> pd.Series:
-        """The combined p-values after allowing for the number of series (Benjamini and Hochberg)."""
+        """`slowing_p` after allowing for the number of series (Benjamini and Hochberg)."""
         from scipy.stats import false_discovery_control
 
-        adjusted, tested = self.combined_p.rename("adjusted_p").copy(), self.combined_p.notna()
+        adjusted, tested = self.slowing_p.rename("adjusted_p").copy(), self.slowing_p.notna()
         if tested.any():
-            adjusted[tested] = false_discovery_control(self.combined_p[tested])
+            adjusted[tested] = false_discovery_control(self.slowing_p[tested])
         return adjusted
 
     @property
     def verdict(self) -> str:
         """The conclusion in plain words."""
-        tested = int(self.combined_p.notna().sum())
+        tested = int(self.slowing_p.notna().sum())
         if not tested:
-            return "No verdict: no series was tested against surrogates."
+            return "No verdict: no series could be tested."
         rest = f" {len(self.tau) - tested:,} more could not be tested." if tested < len(self.tau) else ""
         return (
-            f"{(self.combined_p < LEVEL).sum():,} of {tested:,} series give a warning, where chance alone would give "
-            f"about {LEVEL * tested:,.1f}; {(self.adjusted_p < LEVEL).sum():,} still do after allowing for the number "
-            f"of series.{rest}"
+            f"{(self.slowing_p < LEVEL).sum():,} of {tested:,} series give a warning that recovery is slowing, where "
+            f"chance alone would give about {LEVEL * tested:,.1f}; {(self.adjusted_p < LEVEL).sum():,} still do after "
+            f"allowing for the number of series.{rest}"
         )
 
     def summary(self) -> pd.DataFrame:
         """A row for each series: its taus, its p-values, and any problem."""
-        parts = [self.tau.add_prefix("tau_"), self.p_value.add_prefix("p_"), self.combined_p, self.adjusted_p]
+        parts = [self.tau.add_prefix("tau_"), self.p_value.add_prefix("p_"), self.combined_p]
+        parts += [self.slowing_p, self.adjusted_p]
         return pd.concat(parts, axis=1).assign(problem=[self.problems.get(key, "") for key in self.tau.index])
 
     def table(self) -> pd.DataFrame:
@@ -130,7 +181,7 @@ def analyze_many(
     Args:
         data: An ensemble's Dataset; an array with a series in each row; a table with one in each column; a dict or list
             of series; or a long table, such as a DataCollector's agents or what `files.read_series(group=...)` gives.
-        column: The long table's values, or the Dataset's series: "C" or "cooperation" by default.
+        column: The long table's values, or the Dataset's feature, strategy or measure: by default its first.
         group: The long table's column or columns that tell the series apart.
         time: The table's column of times, if they are not its index.
         transition: One time for all, "auto", or a time for each series as a dict, Series or DataArray (NaN: none).
@@ -138,46 +189,11 @@ def analyze_many(
         progress: Show a bar if the work takes long.
         options: Any other arguments of `analyze`.
     """
-    seed, series = seeds.seed_from(rng), as_separate(data)
-    if series:
-        keys = pd.Index(list(series))
-    else:
-        panel = as_panel(data, column, group, time)
-        series, keys = _split(panel)
-        if (
-            transition is None
-            and options.get("surrogates") == 0
-            and (quick := _all_at_once(panel, options)) is not None
-        ):
-            return quick
-    transitions = _for_each(transition, keys)
-    each = {
-        key: {**options, "transition": transitions[number], "rng": seeds.child_seed(seed, number), "progress": False}
-        for number, key in enumerate(keys)
-    }
-    done, problems = {}, {}
-    with progress_bar("Series", len(keys), show=progress) as advance:
-        for key in keys:
-            try:
-                done[key] = analyze(series[key], **each[key])
-            except InputError as error:
-                problems[key] = str(error)
-            advance(1)
-    if not done:
-        raise InputError(f"None of the {len(keys):,} series can be analysed. For {keys[0]}: {problems[keys[0]]}")
-    problems |= {key: _problem(result) for key, result in done.items() if result.reasons}
-    problems |= {key: result.verdict for key, result in done.items() if result.shift is not None}
-    untested = pd.Series(np.nan, next(iter(done.values())).tau.index)
-    tau, p_value = (
-        pd.DataFrame([getattr(done[key], name) if key in done else untested for key in keys], keys)
-        for name in ("tau", "p_value")
-    )
-    combined = pd.Series(
-        [done[key].combined_p if key in done and done[key].shift is None else np.nan for key in keys],
-        keys,
-        name="combined_p",
-    )
-    return Analyses(tau, p_value, combined, problems, series, each, done)
+    series, keys = as_many(data, column, group, time)
+    results = Analyses(series, keys, _for_each(transition, keys), options, seeds.seed_from(rng), progress)
+    at_once = _taus_at_once(results, series, options) if transition is None else None
+    results.tau = results.tau if at_once is None else at_once
+    return results
 
 
 def _listed(keys: list[Hashable]) -> str:
@@ -186,21 +202,7 @@ def _listed(keys: list[Hashable]) -> str:
 
 
 def _problem(result: Analysis) -> str:
-    return "; ".join(dict.fromkeys(result.reasons.values()))
-
-
-def _split(panel: pd.DataFrame | pd.Series) -> tuple[Any, pd.Index]:
-    """Something that gives each series by its key, and the keys."""
-    if panel.empty:
-        raise InputError("There are no series to analyse; check the selection.")
-    if panel.ndim == 2:
-        if not panel.columns.is_unique:
-            raise InputError("Two series have the same name; give each column its own.")
-        return panel, panel.columns
-    outer = list(range(panel.index.nlevels - 1))
-    keys = panel.index.droplevel(-1)
-    codes, keys = keys.factorize(use_na_sentinel=False)[0], keys.unique()
-    return {keys[code]: part.droplevel(outer) for code, part in panel.groupby(codes)}, keys
+    return result.verdict if result.warning is None else "; ".join(dict.fromkeys(result.reasons.values()))
 
 
 def _for_each(transition: Any, keys: pd.Index) -> list[Any]:
@@ -216,23 +218,22 @@ def _for_each(transition: Any, keys: pd.Index) -> list[Any]:
     return [None if pd.isna(transition.get(key)) else transition[key] for key in keys]
 
 
-def _all_at_once(panel: pd.DataFrame | pd.Series, options: dict[str, Any]) -> Analyses | None:
-    """Taus alone, for series without gaps on the same even times, at the speed of the compiled steps."""
-    if panel.ndim == 1 or np.isnan(rows := as_numbers(panel).T).any():
+def _taus_at_once(results: Analyses, panel: Any, options: dict[str, Any]) -> pd.DataFrame | None:
+    """The taus of series without gaps on the same even times, at the speed of the compiled steps; else None."""
+    if isinstance(panel, dict):
         return None
-    timeline = lay_out(panel.iloc[:, 0], direction=options.get("direction"))
-    if not timeline.complete:
+    try:
+        rows, first = as_numbers(panel).T, results[panel.columns[0]]
+    except InputError:
         return None
-    first = analyze(panel.iloc[:, 0], **options)
-    recipe = Recipe.from_settings(first.settings, choose(options.get("indicators", DEFAULT_INDICATORS)))
+    timeline = first.recovery.timeline
+    if not timeline.complete or np.isnan(rows).any():
+        return None
+    recipe = Recipe.from_settings(first.settings, choose(options.get("indicators")))
     taus = np.empty((len(rows), len(first.tau)))
 
     def work(part: slice) -> None:
         taus[part] = recipe.taus(recipe.measure(np.ascontiguousarray(rows[part][:, timeline.rows])))
 
     in_batches(work, rows.shape, workers=options.get("workers"))
-    tau = pd.DataFrame(taus, panel.columns, first.tau.index)
-    untested = pd.Series(np.nan, panel.columns, name="combined_p")
-    result = Analyses(tau, tau * np.nan, untested, {}, panel, dict.fromkeys(panel.columns, options))
-    result.problems = {key: _problem(result[key]) for key in panel.columns[np.isnan(taus).any(axis=1)]}
-    return result
+    return pd.DataFrame(taus, panel.columns, first.tau.index)

@@ -1,6 +1,5 @@
 """Watching a series as it arrives, with an alarm whose rate of false alarms is known."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +8,19 @@ import pandas as pd
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
+from tipwatch.core.progress import progress_bar
 from tipwatch.ews.analysis import analyze
-from tipwatch.ews.arrays import in_batches
-from tipwatch.ews.detrending.detrender import Detrender
-from tipwatch.ews.detrending.smoothers import polynomial_trend
-from tipwatch.ews.indicator.univariate import Choice, choose
-from tipwatch.ews.indicator.windows import EITHER
-from tipwatch.ews.recipe import Recipe
+from tipwatch.ews.indicator.univariate import Choice
+from tipwatch.ews.recovery.record import free_values, in_usual_steps, untestable
+from tipwatch.ews.recovery.slowing import slowing_test
 from tipwatch.ews.result import Analysis
-from tipwatch.ews.significance.noise import Autoregression, record_shocks
 
-# Filled gaps raise the autocorrelation, so a window with this much more of them than the baseline raises no alarm.
-EXTRA_GAPS = 0.1
-# A baseline that happens to be calm sets too low a threshold, which about doubles the false alarms; this offsets it.
-MARGIN = 0.5
+# The test is repeated this often in each window while its score is within NEAR of the threshold, and else once.
+LOOKS_PER_WINDOW, NEAR = 4, 1.0
+# On harmless change the score's tail is a little heavier than the normal's, and many looks find the tail.
+MARGIN = 0.7
+# Under a long horizon the looks thin out, for a little more data says little more.
+WINDOWS_PER_TEST, MOST_LOOKS = 13, 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,10 +29,10 @@ class Watch:
 
     Attributes:
         analysis: The causal indicators, with the series and the notes.
-        score: The indicators' mean departure from the baseline, in standard deviations of steady noise.
+        score: The evidence at the latest look that recovery is slowing, in standard errors.
         threshold: The score above which the alarm sounds.
         baseline_end: The last time of the baseline.
-        false_alarms: The chance that steady noise sounds the alarm within `horizon` points after the baseline.
+        false_alarms: The chance that a steady recovery rate sounds the alarm within `horizon` points of the baseline.
     """
 
     analysis: Analysis
@@ -84,21 +82,23 @@ def monitor(
     direction: str | None = None,
     rng: seeds.Rng = 0,
     workers: int | None = None,
+    progress: bool = True,
 ) -> Watch:
-    """Sound an alarm where the causal indicators leave their baseline by more than steady noise would.
+    """Repeat the verdict's test as the data arrive, and sound an alarm when recovery is slowing.
 
-    No score or alarm changes when more data arrive. All sizes are in points. A shock larger than any in the baseline is
-    scored as the baseline's largest, so that a lone outlier sounds no alarm; `analysis` keeps it in full.
+    Each look tests all the points so far, or the last `baseline + horizon` of them. The threshold allows for the number
+    of looks. No score or alarm changes when more data arrive. All sizes are in points.
 
     Args:
-        series: As in `analyze`, like `indicators`, `detrend`, `direction` and `workers`.
-        window: The trailing window.
-        bandwidth: The one-sided detrender's width; two windows by default.
-        baseline: The first stretch, which is taken as healthy and sets the threshold; three windows by default.
+        series: As in `analyze`, like `direction`, `workers` and `progress`.
+        window: The usual wait between two looks, and the trailing window of the indicators.
+        bandwidth: The one-sided detrender's width; two windows by default. Like `detrend` and `indicators`, it is for
+            the indicators in `analysis`, and does not change the alarm.
+        baseline: The first stretch, which is not watched; three windows by default.
         horizon: The stretch after the baseline that `false_alarms` refers to; ten windows by default.
-        false_alarms: The accepted chance of any alarm within the horizon, if nothing changes.
+        false_alarms: The accepted chance of any alarm within the horizon, if the recovery rate is steady.
         transition: Watch up to this time, or "auto", and measure the lead time to it.
-        surrogates: How many autoregressive series, fitted to the baseline, set the threshold.
+        surrogates: Twenty times this many simulated courses of the score set the threshold.
         rng: Their seed. It is fixed by default, so that a rerun on more data gives the same alarms.
     """
     window = checks.whole("window (in points)", window, low=10)
@@ -108,64 +108,40 @@ def monitor(
     surrogates = checks.whole("surrogates", surrogates, low=int(4 / false_alarms), high=100_000)
     bandwidth = checks.whole("bandwidth (in points)", 2 * window if bandwidth is None else bandwidth)
     sizes: dict[str, Any] = {"window": window, "bandwidth": bandwidth, "detrend": detrend, "direction": direction}
-    analysis = analyze(series, **sizes, indicators=indicators, transition=transition, causal=True, surrogates=0)
-    values = analysis.series.to_numpy()
-    if len(values) < baseline:
-        raise InputError(
-            f"The series has {len(values):,} points and the baseline needs {baseline:,}; shorten the window."
-        )
-    recipe = Recipe.from_settings(analysis.settings, choose(indicators))
-    first = recipe.ends(baseline).start
-    if analysis.indicators.iloc[first:baseline].isna().mean(axis=None) > 0.5 or not np.ptp(values[:baseline]):
-        raise InputError("The baseline is constant, so there is no noise to compare with; give a longer baseline.")
-    # Surrogates have only the baseline's shocks, whereas heavy tails go on setting records.
-    records = record_shocks(Detrender("lowess", 2 * window, causal=True).residuals(values), baseline, window)
-    measured = recipe.measure(values[None], recipe.detrender.residuals((values - records)[None]))
-    departures = _departures(measured, recipe, baseline - first)
-
-    steady = _steady_departures(values[:baseline], recipe, horizon, surrogates, seeds.seed_from(rng), workers)
-    spread = np.sqrt(np.nanmean(steady**2, axis=(1, 2)))[:, None, None]
-    peaks = np.nanmax((steady / spread).mean(axis=0), axis=1)
-    score = pd.Series(np.nan, analysis.series.index, name="score")
-    score.iloc[baseline:] = (departures / spread).mean(axis=0)[0]
-    gaps = pd.Series(analysis.filled, score.index).rolling(window).mean()
-    if (gappy := gaps > analysis.filled[:baseline].mean() + EXTRA_GAPS).any():
-        analysis.notes.append("Windows with many more gaps than the baseline were not scored.")
-    threshold = float(np.quantile(peaks, 1 - MARGIN * false_alarms))
-    return Watch(analysis, score.mask(gappy), threshold, score.index[baseline - 1], false_alarms, horizon)
-
-
-def _steady_departures(
-    baseline: np.ndarray, recipe: Recipe, horizon: int, surrogates: int, seed: int, workers: int | None
-) -> np.ndarray:
-    """The departures of series that carry on like the baseline, as (indicator, surrogate, time)."""
-    trend = polynomial_trend(baseline, 1)
-    length = len(baseline) + horizon
-    noise = Autoregression.fitted((baseline - trend)[None]).lasting(length)
-    checks.fits_in_memory(
-        "The surrogates", 24 * len(recipe.indicators) * surrogates * horizon, cure="shorten the horizon"
+    analysis = analyze(
+        series, **sizes, indicators=indicators, transition=transition, causal=True, surrogates=0, workers=workers
     )
-    steady = np.empty((len(recipe.indicators), surrogates, horizon))
+    length, timeline = len(analysis.series), analysis.recovery.timeline
+    if length < baseline:
+        raise InputError(f"The series has {length:,} points and the baseline needs {baseline:,}; shorten the window.")
+    if not np.ptp(analysis.series.to_numpy()[:baseline]):
+        raise InputError("The baseline is constant, so there is no noise to compare with; give a longer baseline.")
 
-    def work(part: slice) -> None:
-        measured = recipe.measure(trend.mean() + noise.draw(seed, part)[:, 0])
-        steady[:, part] = _departures(measured, recipe, len(baseline) - recipe.ends(length).start)
+    stride = window // LOOKS_PER_WINDOW
+    threshold = _threshold(baseline, horizon, stride, MARGIN * false_alarms, 20 * surrogates, seeds.seed_from(rng))
+    scores, look = np.full(length, np.nan), baseline
+    with progress_bar("Watching", length - baseline, show=progress) as advance:
+        while look < length:
+            seen = slice(*np.searchsorted(timeline.at, [look - baseline - horizon, look], "right"))
+            at, (values,) = free_values(timeline.at[seen], timeline.observed[:, seen])
+            z = np.nan if untestable(values) else slowing_test(in_usual_steps(at)[0], values).z
+            wait = max(window, min(look, baseline + horizon) // WINDOWS_PER_TEST)
+            wait //= LOOKS_PER_WINDOW if abs(z - threshold) < NEAR else 1
+            scores[look : look + wait] = z
+            advance(min(wait, length - look))
+            look += wait
+    score = pd.Series(scores, analysis.series.index, name="score")
+    return Watch(analysis, score, threshold, score.index[baseline - 1], false_alarms, horizon)
 
-    in_batches(work, (surrogates, length), workers=workers)
-    return steady
 
+def _threshold(baseline: int, horizon: int, stride: int, chance: float, courses: int, seed: int) -> float:
+    """The level that a steady series' score passes with this chance at some look within the horizon.
 
-def _departures(measured: Mapping[str, np.ndarray], recipe: Recipe, calm: int) -> np.ndarray:
-    """How far each indicator has moved in its direction from its mean over the first `calm` windows.
-
-    Logarithms and Fisher's z make the spread nearly independent of the level, which the baseline gives only roughly.
+    The score of a trend over the first n points is Brownian motion at the time n³, over its standard deviation.
     """
-    moved = []
-    for name, kind in recipe.indicators.items():
-        found = measured[name]
-        level = pd.DataFrame(found[:, :calm]).mean(axis=1).to_numpy()[:, None]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            shift = kind.steadied(found[:, calm:]) - kind.steadied(level)
-        shift[np.isinf(shift)] = np.nan
-        moved.append(np.abs(shift) if kind.direction == EITHER else kind.direction * shift)
-    return np.array(moved)
+    lengths = np.geomspace(baseline, baseline + horizon, min(horizon // stride + 1, MOST_LOOKS))
+    rng, scores, peaks = seeds.generator(seed), np.zeros(courses), np.full(courses, -np.inf)
+    for kept in np.r_[0, lengths[:-1] / lengths[1:]] ** 1.5:
+        scores = kept * scores + np.sqrt(1 - kept**2) * rng.standard_normal(courses)
+        np.maximum(peaks, scores, out=peaks)
+    return float(np.quantile(peaks, 1 - chance))

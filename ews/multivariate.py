@@ -12,7 +12,7 @@ from tipwatch.core.errors import InputError
 from tipwatch.core.series.panels import as_panel, as_wide
 from tipwatch.core.series.timeline import Timeline
 from tipwatch.ews import agents
-from tipwatch.ews.analysis import Test, before_transition, examine, marking_shift
+from tipwatch.ews.analysis import Test, examine
 from tipwatch.ews.detrending.detrender import Detrender, Method, in_points
 from tipwatch.ews.indicator.joint import JOINT
 from tipwatch.ews.indicator.patches import patch_indicators, sizes_by_root
@@ -22,6 +22,7 @@ from tipwatch.ews.indicator.windows import Indicator
 from tipwatch.ews.recipe import Recipe
 from tipwatch.ews.result import Analysis
 from tipwatch.ews.significance.surrogates import suits_fourier
+from tipwatch.ews.transitions import before_transition
 
 # Each window costs a pass over all variables, and neighbouring windows say nearly the same.
 USUAL_WINDOWS = 50
@@ -75,7 +76,7 @@ def analyze_together(
     chosen = _built_in(indicators, JOINT)
     recipe = Recipe.for_series(length, detrend, bandwidth, order, causal, window, stride, expanding, chosen)
     test = Test.checked(surrogates, null or _null(timeline), rng, workers, progress)
-    return marking_shift(examine(wide, timeline, recipe, test), transition)
+    return examine(wide, timeline, recipe, test, transition)
 
 
 def analyze_spatial(
@@ -133,7 +134,7 @@ def analyze_spatial(
     detrender = Detrender.checked(detrend, bandwidth, order, False, len(timeline.index))
     recipe = Recipe(detrender, 1, checks.whole("stride", stride), False, _built_in(indicators, catalogue))
     test = Test.checked(surrogates, null or _null(timeline), rng, workers, progress)
-    return marking_shift(examine(wide, timeline, recipe, test), transition)
+    return examine(wide, timeline, recipe, test, transition)
 
 
 def patch_sizes(snapshot: Any, *, graph: Any = None, periodic: bool = False) -> np.ndarray:

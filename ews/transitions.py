@@ -1,8 +1,10 @@
 """Finding where a series shifts, freezes or begins to cycle, so that this is not itself taken for a warning."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tipwatch.core.series.timeline import Timeline, lay_out
 from tipwatch.core.series.values import as_series
@@ -22,6 +24,11 @@ CYCLE_SIZE, CYCLE_REGULARITY = 5, 1.2
 # A cycle that showed this much from the start, such as a season, has only grown.
 FAINT_REGULARITY = 0.8
 FEWEST_CYCLES, FEWEST_IN_CYCLE = 3, 20
+NONE_FOUND = "No abrupt shift or onset of a cycle was found, so the whole series was analysed."
+FOUND = (
+    "The series shifts abruptly, freezes or begins to cycle after {}, so only the part up to there was analysed. This "
+    "transition was found from the data; check it on the plot, and give your own if you know it."
+)
 
 
 def find_transition(series: Any, *, direction: str | None = None) -> Any:
@@ -32,10 +39,30 @@ def find_transition(series: Any, *, direction: str | None = None) -> Any:
     for three periods, lasts to the end, and swings five times as far as what came before; the time given for it errs
     early. Noise that merely grows is no transition. `direction` is as in `regularize`.
     """
-    return time_before_change(lay_out(as_series(series), direction=direction))
+    return _time_before_change(lay_out(as_series(series), direction=direction))
 
 
-def time_before_change(timeline: Timeline) -> Any:
+def before_transition(
+    data: pd.Series | pd.DataFrame, transition: Any, direction: str | None, causal: bool = False
+) -> Timeline:
+    """The timeline up to the transition: a time, "auto" to seek it in the data, or None or "none" for all of it.
+
+    Whatever takes a `transition` comes here, so the words mean the same everywhere.
+    """
+    if not is_word(transition, "auto"):
+        transition = None if is_word(transition, "none") else transition
+        return lay_out(data, transition=transition, direction=direction, causal=causal)
+    found = _time_before_change(lay_out(data, direction=direction))
+    timeline = lay_out(data, transition=found, direction=direction, causal=causal)
+    return replace(timeline, notes=(NONE_FOUND if found is None else FOUND.format(found), *timeline.notes))
+
+
+def is_word(transition: Any, word: str) -> bool:
+    """Whether the transition is this word, and no time."""
+    return isinstance(transition, str) and transition.lower() == word
+
+
+def _time_before_change(timeline: Timeline) -> Any:
     """`find_transition` for the timeline's variables."""
     values = timeline.values()
     last = last_before_change(values) or _start_of_freeze(values)

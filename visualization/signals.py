@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from tipwatch import ews
 from tipwatch.core.errors import InputError
 from tipwatch.core.series.values import as_series
+from tipwatch.ews.sentences import p_in_words
 from tipwatch.visualization.arguments import check_kind, table_with
 from tipwatch.visualization.style import MUTED, PALETTE, SIDE, literal, new_figure
 from tipwatch.visualization.times import beyond, drawable, label_times
@@ -19,28 +20,29 @@ ONE_ANALYSIS = "the result of ews.analyze, or one series' result out of ews.anal
 
 
 def plot_analysis(result: ews.Analysis, *, full: pd.Series | None = None) -> Figure:
-    """The series with its trend, above each indicator with its tau and p-value. Time runs toward the present.
+    """The series with its trend, above the recovery rate and each indicator. Time runs toward the present.
 
     `full` is the whole record, to show in grey what came after the transition.
     """
     check_kind(result, ews.Analysis, ONE_ANALYSIS)
-    figure, axes = _stack(result, 0, full)
-    for axis, name in zip(axes[1:], result.indicators, strict=True):
+    figure, axes = _stack(result, full)
+    _draw_rate(axes[1], result)
+    for axis, name in zip(axes[2:], result.indicators, strict=True):
         axis.set_title(literal(_scores(result, name), width=100), loc="left", fontsize=9)
     return figure
 
 
 def plot_alarms(watch: ews.Watch) -> Figure:
-    """The series, its causal indicators, and the score against the alarm's threshold. The baseline is shaded."""
+    """The series, the score against the alarm's threshold, and the causal indicators. The baseline is shaded."""
     check_kind(watch, ews.Watch, "the result of ews.monitor")
-    figure, axes = _stack(watch.analysis, 1, None)
+    figure, axes = _stack(watch.analysis, None)
     times = drawable(watch.score.index)
-    axes[-1].plot(times, watch.score.to_numpy(), color=BLUE, linewidth=1.2)
-    axes[-1].plot(times, watch.score.where(watch.alarms).to_numpy(), ".", color=RED, markersize=3)
-    axes[-1].axhline(watch.threshold, color=RED, linestyle=":", label="threshold")
-    axes[-1].set_ylabel("score")
-    axes[-1].set_title(repr(watch).split(". ")[0], loc="left", fontsize=9)
-    axes[-1].legend(frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
+    axes[1].plot(times, watch.score.to_numpy(), color=BLUE, linewidth=1.2)
+    axes[1].plot(times, watch.score.where(watch.alarms).to_numpy(), ".", color=RED, markersize=3)
+    axes[1].axhline(watch.threshold, color=RED, linestyle=":", label="threshold")
+    axes[1].set_ylabel("score")
+    axes[1].set_title(repr(watch).split(". ")[0], loc="left", fontsize=9)
+    axes[1].legend(frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
     for axis in axes:
         axis.axvspan(times[0], drawable(pd.Index([watch.baseline_end]))[0], color=MUTED, alpha=0.12, linewidth=0)
     return figure
@@ -109,10 +111,10 @@ def _scores(result: ews.Analysis, name: str) -> str:
     return f"τ = {result.tau[name]:.2f}" + ("" if np.isnan(p_value) else f", p = {p_value:.2g}")
 
 
-def _stack(result: ews.Analysis, spare: int, full: pd.Series | None) -> tuple[Figure, list[Any]]:
-    """The series and the indicators on one axis of time, with `spare` empty panels under them."""
-    rows = 1 + result.indicators.shape[1] + spare
-    figure, axes = new_figure(rows, size=(8, 1.35 * rows + 1), sharex=True, height_ratios=[1.7] + [1] * (rows - 1))
+def _stack(result: ews.Analysis, full: pd.Series | None) -> tuple[Figure, list[Any]]:
+    """The series and the indicators on one axis of time, with an empty panel between them."""
+    rows = 2 + result.indicators.shape[1]
+    figure, axes = new_figure(rows, size=(8, 1.35 * rows + 1), sharex=True, height_ratios=[1.7, 1.4] + [1] * (rows - 2))
     index, top = result.series.index, axes[0]
     times = drawable(index)
     if result.series.ndim == 2:
@@ -120,7 +122,7 @@ def _stack(result: ews.Analysis, spare: int, full: pd.Series | None) -> tuple[Fi
         top.set_ylabel("values")
     else:
         _draw_series(top, result, full)
-    for axis, (name, found) in zip(axes[1:], result.indicators.items(), strict=False):
+    for axis, (name, found) in zip(axes[2:], result.indicators.items(), strict=True):
         # With a stride the values stand apart; with none, a break in the line is an undefined window.
         found = found.dropna() if result.settings["stride"] > 1 else found
         axis.plot(drawable(found.index), found.to_numpy(), color=BLUE, linewidth=1.2)
@@ -131,6 +133,24 @@ def _stack(result: ews.Analysis, spare: int, full: pd.Series | None) -> tuple[Fi
     label_times(axes[-1], index)
     figure.align_ylabels()
     return figure, list(axes)
+
+
+def _draw_rate(axis: Any, result: ews.Analysis) -> None:
+    rates, times = result.recovery_rate, drawable(result.series.index)
+    axis.set_ylabel("recovery rate")
+    if result.recovery.obstacle:
+        axis.set_title(literal(f"No recovery rate: {result.recovery.obstacle}", width=100), loc="left", fontsize=9)
+        axis.set_yticks([])
+        return
+    # Where the memory nears zero the rate is unbounded, and would flatten the rest.
+    top = 1.1 * max(min(rates["rate_high"].max(), 2 * rates["rate"].quantile(0.85)), -rates["rate_low"].min())
+    axis.fill_between(times, rates["rate_low"], rates["rate_high"].clip(upper=top), color=RED, alpha=0.18, linewidth=0)
+    axis.plot(times, rates["rate"].to_numpy(), color=RED, linewidth=1.4)
+    axis.axhline(0, color=MUTED, linewidth=0.5)
+    axis.set_ylim(min(rates["rate_low"].min(), 0) - 0.04 * top, top)
+    finding = {True: "Slowing", False: "No clear slowing", None: "No verdict"}[result.warning]
+    unit = f"rate per {result.recovery.timeline.clock.duration_unit}, with its 95% interval"
+    axis.set_title(literal(f"{finding}, {p_in_words(result.slowing_p)}; {unit}", width=100), loc="left", fontsize=9)
 
 
 def _draw_series(axis: Any, result: ews.Analysis, full: pd.Series | None) -> None:

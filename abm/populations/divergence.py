@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tipwatch.abm.populations.tables import as_table
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.ews.clock import time_index
+from tipwatch.core.series.clock import time_index
 
 MOST_PAIRS = 5000
 MOST_CURVE_POINTS = 200

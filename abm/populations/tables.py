@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tipwatch.core.errors import InputError
-from tipwatch.ews.clock import Clock, counts_backward, time_index
+from tipwatch.core.series.clock import Clock, time_index
+from tipwatch.core.series.direction import counts_backward
 
 # Times printed with few digits, such as months as 1990.08 and 1990.17, stray this share of a step from an even grid.
 ROUNDING = 0.1

@@ -26,7 +26,7 @@ def warn(
     bandwidth: Annotated[float, typer.Option(help="The detrender's width: a share up to 1, or points.")] = 0.2,
     window: Annotated[float, typer.Option(help="The rolling window: a share up to 1, or points.")] = 0.25,
     stride: Annotated[int, typer.Option(help="Points from one window to the next.")] = 1,
-    surrogates: Annotated[int, typer.Option(help="Series of steady noise to compare with; 0 skips the test.")] = 999,
+    surrogates: Annotated[int, typer.Option(help="Steady series for the indicators' p-values; 0 skips them.")] = 999,
     null: Annotated[str, typer.Option(help="The surrogates: ar or fourier.")] = "ar",
     risk: Annotated[bool, typer.Option("--risk", help="Add the neural network's risk and kind of transition.")] = False,
     out: Annotated[Path | None, typer.Option(help="A folder for the plot and the tables.")] = None,
@@ -37,7 +37,7 @@ def warn(
     *,
     how: dict[str, Any],
 ) -> None:
-    """Test a time series for early warning signals of a transition."""
+    """Test whether a time series recovers ever more slowly, as before a transition."""
     if out is not None:
         files.output_folder(out, overwrite=overwrite)
     groups = [name.strip() for names in group or () for name in names.split(",")]

@@ -87,6 +87,20 @@ class Clock:
         """Whether a fraction of the unit names no time."""
         return self.unit in ("month", "month_end", "working_day")
 
+    @property
+    def duration_unit(self) -> str:
+        """The name of the unit of `duration`."""
+        if self.unit not in ("number", "backward"):
+            return "day"
+        return "unit of time" if self.name is None else f"unit of {self.name}"
+
+    def duration(self, start: float, end: float) -> float:
+        """The time between two of the clock's numbers, in the index's own units, or in days for dates and durations."""
+        if self.duration_unit != "day":
+            return end - start
+        first, last = self.times(np.array([start, end]))
+        return (last - first) / pd.Timedelta(days=1)
+
     def numbers(self, index: pd.Index) -> np.ndarray:
         """How long after the origin each time is."""
         if self.unit.startswith("month"):

@@ -12,13 +12,32 @@ from tipwatch.core.series.names import is_time_name, time_column
 from tipwatch.core.series.values import as_series
 
 
+def as_many(
+    data: Any, column: Hashable | None, group: Hashable | Sequence[Hashable] | None, time: Hashable | None
+) -> tuple[pd.DataFrame | dict[Hashable, pd.Series], pd.Index]:
+    """Separate series, as a wide table or a dict, either of which gives a series by its key; and the keys."""
+    if separate := _separate(data):
+        return separate, pd.Index(list(separate))
+    panel = as_panel(data, column, group, time)
+    if panel.empty:
+        raise InputError("There are no series to analyse; check the selection.")
+    if panel.ndim == 2:
+        if not panel.columns.is_unique:
+            raise InputError("Two series have the same name; give each column its own.")
+        return panel, panel.columns
+    outer = list(range(panel.index.nlevels - 1))
+    keys = panel.index.droplevel(-1)
+    codes, keys = keys.factorize(use_na_sentinel=False)[0], keys.unique()
+    return {keys[code]: part.droplevel(outer) for code, part in panel.groupby(codes)}, keys
+
+
 def as_panel(
     data: Any, column: Hashable | None, group: Hashable | Sequence[Hashable] | None, time: Hashable | None
 ) -> pd.DataFrame | pd.Series:
     """A wide table (a column a series, indexed by time), or a long Series whose last index level is the time."""
     if hasattr(data, "data_vars") or hasattr(data, "dims"):
         return _from_xarray(data, column, time)
-    if separate := as_separate(data):
+    if separate := _separate(data):
         return pd.concat(separate)
     if not isinstance(data, pd.Series | pd.DataFrame):
         if np.ndim(data) != 2:
@@ -38,7 +57,7 @@ def as_panel(
     return _from_long(data, column, groups, time)
 
 
-def as_separate(data: Any) -> dict[Hashable, pd.Series]:
+def _separate(data: Any) -> dict[Hashable, pd.Series]:
     """The series of a dict, or of a list in which they have their own times or lengths; otherwise none."""
     listed = isinstance(data, list | tuple) and all(map(np.ndim, data))
     if listed and (len(set(map(len, data))) > 1 or any(isinstance(row, pd.Series) for row in data)):
@@ -52,16 +71,27 @@ def _name(wanted: Any, names: Any, role: str) -> Any:
 
 def _from_xarray(data: Any, column: Any, time: Any) -> pd.DataFrame:
     if hasattr(data, "data_vars"):
-        features = list(data["feature"].values) if "counts" in data else []
-        series = [name for name in data.data_vars if data[name].ndim == 2]
-        if not features + series:
-            raise InputError("The Dataset holds no series; give the runs that a simulation returned.")
-        column = (features + series)[0] if column is None else _name(column, features + series, "column")
-        data = data["counts"].sel(feature=column) if column in features else data[column]
+        data = _chosen(data, column)
+    if data.ndim == 1:
+        return data.to_series().to_frame(data.name)
     if data.ndim != 2:
         raise InputError(f"The array has the dimensions {data.dims}; select from it until series and time are left.")
     time = (time_column(data.dims) or data.dims[-1]) if time is None else time
     return data.transpose(_name(time, data.dims, "time dimension"), ...).to_pandas()
+
+
+def _chosen(runs: Any, column: Any) -> Any:
+    """The named feature, strategy or measure of each run. One run by itself gives all its features or strategies."""
+    name, across = ("shares", "strategy") if "strategy" in runs.dims and "shares" in runs else ("counts", "feature")
+    labels = runs[across].to_numpy().tolist() if name in runs and across in runs.dims else []
+    if labels and column is None and runs[name].ndim == 2:
+        return runs[name]
+    dimensions = runs[name].ndim - 1 if labels else 2
+    measures = [other for other in runs.data_vars if runs[other].ndim == dimensions and other != name]
+    if not labels + measures:
+        raise InputError("The Dataset holds no series; give the runs that a simulation returned.")
+    column = (labels + measures)[0] if column is None else _name(column, labels + measures, "column")
+    return (runs[name].sel({across: column}) if column in labels else runs[column]).rename(column)
 
 
 def _from_long(data: pd.Series | pd.DataFrame, column: Any, groups: list[Any], time: Any) -> pd.Series:

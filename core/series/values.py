@@ -10,6 +10,13 @@ from tipwatch.core.errors import InputError
 
 def as_pandas(data: Any) -> pd.Series | pd.DataFrame:
     """A list, dict, array or xarray object as a Series or a DataFrame."""
+    if hasattr(data, "data_vars") and len(data.dims) > 1:
+        raise InputError(
+            "This is a Dataset of several series; give it to ews.analyze_many, with column= for the feature or "
+            "strategy, whose results[run] is one run's analysis."
+        )
+    if len(getattr(data, "dims", ())) > 2:
+        raise InputError(f"The array has the dimensions {data.dims}; select from it until only time is left.")
     if hasattr(data, "to_pandas"):
         data = data.to_pandas()
     if isinstance(data, pd.Series | pd.DataFrame):

@@ -43,15 +43,11 @@ def _apply(function: Function, windows: Windows) -> np.ndarray:
 
 def _magnitude(compute: Callable[[Windows], np.ndarray], **traits: Any) -> Indicator:
     """An indicator that grows with the size of the fluctuations."""
-    return Indicator(compute, **{"unitless": False, "when_constant": 0.0, "steadied": _log_size, **traits})
-
-
-def _log_size(values: np.ndarray) -> np.ndarray:
-    return np.log(np.abs(values))
+    return Indicator(compute, **{"unitless": False, "when_constant": 0.0, **traits})
 
 
 def _lagged(lag: int) -> Indicator:
-    return Indicator(partial(_autocorrelation, lag=lag), least_window=lag + 3, steadied=np.arctanh)
+    return Indicator(partial(_autocorrelation, lag=lag), least_window=lag + 3)
 
 
 INDICATORS = {
@@ -61,7 +57,7 @@ INDICATORS = {
     "ac1": _lagged(1),
     "skew": Indicator(lambda w: w.moment(2), direction=EITHER),
     "kurtosis": Indicator(lambda w: w.moment(3)),
-    "return_rate": Indicator(lambda w: 1 - _autocorrelation(w), direction=FALLS, steadied=_log_size),
+    "return_rate": Indicator(lambda w: 1 - _autocorrelation(w), direction=FALLS),
     "reddening": _magnitude(_by_row(spectra.reddening), when_constant=np.nan, least_window=10),
     "smax": _magnitude(_by_row(spectra.peak_power), least_window=10),
     "dfa": Indicator(_by_row(spectra.dfa), least_window=16),

@@ -56,7 +56,6 @@ class Indicator:
     unitless: bool = True
     when_constant: float | None = np.nan
     least_window: int = 4
-    steadied: Callable[[np.ndarray], np.ndarray] = np.asarray  # onto a scale where its spread is about constant
     signed_by_mean: bool = False
 
     def direction_in(self, values: np.ndarray) -> int:

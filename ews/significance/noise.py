@@ -1,10 +1,9 @@
 """Stationary noise like a series' own: fitting it, and drawing more of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import solve_toeplitz
 
 from tipwatch.core import seeds
@@ -15,8 +14,6 @@ LARGEST_ORDER = 10
 FEWEST_PAIRS = 10
 # The timescale and the share of white noise are estimated well enough from this many observations.
 MOST_FITTED = 20_000
-# Dickey and Fuller's 1% point: n steps of a random walk, less a line, are fitted with a root down to 1 - 29 / n.
-WALK_SHORTFALL = 29
 
 
 @dataclass(frozen=True)
@@ -50,51 +47,9 @@ class Autoregression:
         burn_in = order + int(5 / max(1 - memory, 1 / length))
         return cls(coefficients, np.ascontiguousarray(shocks - shocks.mean(axis=1, keepdims=True)), burn_in, length)
 
-    def lasting(self, length: int) -> Self:
-        """The model for a longer series, which may wander further than the fitted stretch could show.
-
-        A slowest root that cannot be told from a random walk's becomes 1. The allowance fades with the root's distance
-        from there, so that quick noise stays as it was fitted.
-        """
-        coefficients = self.coefficients.copy()
-        for row in coefficients:
-            roots = np.roots(np.r_[1, -row])
-            if len(roots) and np.isreal(roots[slowest := roots.real.argmax()]):
-                roots[slowest] = 1 - np.sqrt(
-                    max((1 - roots[slowest].real) ** 2 - (WALK_SHORTFALL / self.length) ** 2, 0)
-                )
-                row[:] = -np.poly(roots)[1:].real
-        return replace(self, coefficients=coefficients, length=length)
-
     def draw(self, seed: int, part: slice) -> np.ndarray:
         """Surrogates `part`, as (surrogate, variable, time)."""
         return _autoregress(self.coefficients, self.shocks, self.burn_in, self.length, seed, part.start, part.stop)
-
-
-def record_shocks(noise: np.ndarray, known: int, window: int) -> np.ndarray:
-    """The part of the noise that comes from shocks going beyond the range of its first `known` points. It is causal.
-
-    A shock is what those points' autoregression leaves unexplained, less its median over the trailing `window`. The
-    range widens with the shocks' mean size in that window, so noise that grows throughout is left as it is.
-    """
-    coefficients = _yule_walker(noise[:known] - noise[:known].mean())
-    order = len(coefficients)
-    shocks = pd.Series(np.convolve(noise, np.r_[1, -coefficients], "valid"))
-    shocks -= shocks.rolling(window, min_periods=1).median()
-    usual = shocks[: known - order]
-    sizes = shocks.clip(usual.min(), usual.max()).abs()
-    growth = (sizes.rolling(window, min_periods=1).mean() / usual.abs().mean()).clip(lower=1)
-    excess = shocks - shocks.clip(growth * usual.min(), growth * usual.max())
-    return _echo(np.r_[np.zeros(order), excess], coefficients)
-
-
-@compiled
-def _echo(shocks: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """The autoregression's response, written over the shocks. scipy.signal's lfilter takes long to import."""
-    for time in range(len(coefficients), len(shocks)):
-        for lag in range(len(coefficients)):
-            shocks[time] += coefficients[lag] * shocks[time - 1 - lag]
-    return shocks
 
 
 def _yule_walker(row: np.ndarray) -> np.ndarray:

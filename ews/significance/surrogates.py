@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from tipwatch.core.compiling import compiled
-from tipwatch.core.errors import InputError
 from tipwatch.core.series.timeline import Timeline
 from tipwatch.ews.detrending.detrender import Detrender
 from tipwatch.ews.detrending.smoothers import polynomial_trend
@@ -37,8 +36,6 @@ class Surrogates:
         trend = np.array([np.interp(timeline.at, grid, row) for row in _trend(timeline.values(), detrender)])
         scatter = timeline.observed - trend
         scatter[stuck] = np.nan
-        if null == "fourier" and not suits_fourier(timeline):
-            raise InputError("Fourier surrogates need evenly spaced times with few gaps; use the null 'ar'.")
         noise: Autoregression | UnevenAutoregression | RandomPhases
         if timeline.on_grid:
             on_grid = np.full((len(scatter), len(grid)), np.nan)

@@ -11,7 +11,8 @@ from tipwatch import ews
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.progress import progress_bar
-from tipwatch.ews.timeline import as_series, lay_out
+from tipwatch.core.series.timeline import lay_out
+from tipwatch.core.series.values import as_series
 from tipwatch.ml.transitions.features import SHORTEST, describe, thinned
 from tipwatch.ml.transitions.network import outcomes
 from tipwatch.ml.transitions.polynomials import KINDS

@@ -43,7 +43,7 @@ def test_one_bad_series_stops_no_other():
     assert results.combined_p.notna().tolist() == [True, False, False, True]
     assert "constant" in results.problems["b"]
     assert "too short" in results.problems["c"]
-    assert (results.adjusted_p.dropna() >= results.combined_p.dropna()).all()
+    assert (results.adjusted_p.dropna() >= results.slowing_p.dropna()).all()
     assert "of 2 series" in results.verdict
     assert results.table().index.get_level_values(0).unique().tolist() == ["a", "b", "d"]
 

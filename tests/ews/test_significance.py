@@ -1,6 +1,4 @@
-"""The tests' error rates, transitions found from the data, causal values and alarms."""
-
-from functools import partial
+"""The indicators' error rates, transitions found from the data, and causal values."""
 
 import numpy as np
 import pandas as pd
@@ -56,13 +54,14 @@ def test_steady_noise_seldom_warns(make):
 def test_slowing_down_warns(null):
     result = ews.analyze(slowing(np.random.default_rng(1), 3000), null=null, surrogates=199, rng=1)
     assert result.warning
-    assert result.verdict.startswith("Warning: variance rises and ac1 rises")
+    assert result.combined_p < 0.05
+    assert result.findings.startswith("Of the indicators, variance rises more and ac1 rises more")
 
 
 def test_a_fall_is_no_warning_except_of_the_return_rate():
     values = slowing(np.random.default_rng(1))
     assert ews.analyze(values[::-1], indicators=["variance", "ac1"], surrogates=99, rng=1).combined_p > 0.8
-    assert ews.analyze(values, indicators="return_rate", surrogates=99, rng=1).warning
+    assert ews.analyze(values, indicators="return_rate", surrogates=99, rng=1).combined_p < 0.05
 
 
 def test_copies_of_an_indicator_add_no_evidence():
@@ -173,38 +172,6 @@ def test_the_causal_trend_is_a_fit_to_the_past():
         past = values[max(0, end - 29) : end + 1]
         fitted = np.polyval(np.polyfit(np.arange(len(past)), past, 2), len(past) - 1)
         assert residuals[end] == pytest.approx(values[end] - fitted)
-
-
-def test_an_alarm_comes_before_the_transition_and_never_changes():
-    values = slowing(np.random.default_rng(1), 600, calm=300)
-    watch = ews.monitor(values, window=100, transition=899, surrogates=199)
-    assert 300 < watch.first_alarm < 899
-    assert watch.lead_time == 899 - watch.first_alarm
-    earlier = ews.monitor(values[: watch.first_alarm + 1], window=100, surrogates=199)
-    assert earlier.first_alarm == watch.first_alarm
-    pd.testing.assert_series_equal(earlier.score, watch.score[: watch.first_alarm + 1])
-
-
-def test_alarms_on_steady_noise_come_at_the_rate_asked_for():
-    rng = np.random.default_rng(1)
-    options = {"window": 40, "horizon": 200, "false_alarms": 0.3, "surrogates": 99}
-    alarmed = [ews.monitor(steady(rng, length=320), rng=rng, **options).alarms.any() for _ in range(80)]
-    assert 0.06 < np.mean(alarmed) < 0.45
-
-
-@pytest.mark.parametrize("noise", [lambda rng: rng.standard_t(2, 780), lambda rng: rng.standard_normal(780).cumsum()])
-def test_heavy_tails_and_random_walks_seldom_sound_the_alarm(noise):
-    rng = np.random.default_rng(1)
-    alarmed = [ews.monitor(noise(rng), window=60, surrogates=80, rng=rng).alarms.any() for _ in range(100)]
-    assert sum(alarmed) <= 10
-
-
-@pytest.mark.parametrize("detrend", ["lowess", "difference", "none"])
-def test_a_lone_outlier_sounds_no_alarm_but_lasting_noise_does(detrend):
-    batch = [steady(np.random.default_rng(seed), length=500) for seed in range(10)]
-    watch = partial(ews.monitor, window=100, detrend=detrend, surrogates=80)
-    assert sum(watch(values + 25 * (np.arange(500) == 350)).alarms.any() for values in batch) <= 2
-    assert all(watch(values * np.repeat([1, 4], [350, 150])).alarms.any() for values in batch)
 
 
 def test_the_grid_repeats_the_analysis_and_skips_what_does_not_fit():

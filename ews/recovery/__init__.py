@@ -1,0 +1,1 @@
+"""The recovery rate: a state-space model of the fluctuations, and the test of whether their recovery slows."""

@@ -1,1 +1,0 @@
-from tipwatch.ews.detrending.detrender import METHODS  # noqa: F401

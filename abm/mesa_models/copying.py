@@ -13,12 +13,13 @@ import random
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from types import FunctionType, ModuleType
+from types import FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 import cloudpickle
 import mesa
 import numpy as np
+from mesa.discrete_space import Cell, DiscreteSpace
 from mesa.time import Event
 
 from tipwatch.abm.base import SeededModel
@@ -41,12 +42,12 @@ class Original[T]:
                 self._data, self._shared = _on_deep_stack(functools.partial(_dump, target))
         except (TypeError, pickle.PicklingError, RecursionError) as error:
             raise InputError(
-                f"{what} cannot be copied ({error}); keep open files, connections and running generators out of it."
+                f"{what} cannot be copied ({error}); keep open files, locks and connections out of it."
             ) from error
 
     def copy(self, seed: int) -> T:
         """A copy whose generators depend on `seed` alone."""
-        copy = _Unpickler(self._data, self._shared, seed).load()
+        _, copy = _Unpickler(self._data, self._shared, seed).load()
         if isinstance(copy, SeededModel):
             copy._reseed(seed % 2**63)
         return copy
@@ -88,12 +89,15 @@ class _Pickler(cloudpickle.Pickler):
             np.random.BitGenerator | np.random.RandomState | np.random.SeedSequence: lambda _: (_fresh, (kind,)),
             np.ndarray: _reduce_array,
             itertools.count: _reduce_counter,
+            GeneratorType: _reduce_iterator,
+            Cell: internals.reduce_cell,
             Event: functools.partial(internals.reduce_event, newest=internals.newest_event()),
             mesa.DataCollector: functools.partial(internals.reduce_collector, by_reference=_Reference),
         }
         if kind.__module__.startswith("numba.core"):
             return self._share
-        return next((reducer for base, reducer in reducers.items() if issubclass(kind, base)), lambda _: NotImplemented)
+        otherwise = _reduce_iterator if kind.__module__ == "itertools" else lambda _: NotImplemented
+        return next((reducer for base, reducer in reducers.items() if issubclass(kind, base)), otherwise)
 
     def _share(self, value: Any) -> Reduction:
         self.shared.append(value)
@@ -123,7 +127,10 @@ class _Unpickler(pickle.Unpickler):
 def _dump(target: Any) -> tuple[bytes, list[Any]]:
     file = io.BytesIO()
     pickler = _Pickler(file)
-    pickler.dump(target)
+    # A space relinks its cells as it is loaded, so it must not be reached first from inside one of them.
+    spaces = [each for each in getattr(target, "__dict__", {}).values() if isinstance(each, DiscreteSpace)]
+    # cloudpickle's own `dump` would hide a RecursionError.
+    pickle.Pickler.dump(pickler, (spaces, target))
     return file.getvalue(), pickler.shared
 
 
@@ -162,3 +169,21 @@ def _reduce_array(array: np.ndarray) -> Any:
 def _reduce_counter(counter: Any) -> Reduction:
     """`itertools.count` cannot be pickled, and shows its state only as text."""
     return itertools.count, ast.literal_eval(repr(counter).removeprefix("count").replace(")", ",)"))
+
+
+def _reduce_iterator(iterator: Any) -> Reduction:
+    """Python cannot copy these. Most are leftovers, such as last step's `neighborhood.agents`, and never read again."""
+    return _LostIterator, (type(iterator).__name__,)
+
+
+class _LostIterator:
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+
+    def __next__(self, *_: Any) -> Any:
+        raise InputError(
+            f"The model keeps an iterator ({self._kind}) from step to step, which Python cannot copy; "
+            "keep a list and a position in it instead."
+        )
+
+    __iter__ = send = __next__

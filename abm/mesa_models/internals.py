@@ -7,6 +7,7 @@ from typing import Any
 
 import mesa
 from mesa.discrete_space import Cell, Grid
+from mesa.discrete_space.grid import pickle_gridcell
 from mesa.time import Event
 
 type Reduction = tuple[Any, ...]
@@ -18,9 +19,15 @@ def only_steps(model: mesa.Model) -> bool:
     return is_plain and len(model._event_list) == 1 and not any(model.subscribers.values())
 
 
+def in_a_step(model: mesa.Model) -> bool:
+    """Whether a step is under way. Mesa schedules the next only after it, so a copy made now would never step."""
+    following = model._default_schedule.next_scheduled_time
+    return following is not None and following <= model.time
+
+
 def times_collected(collector: mesa.DataCollector) -> list[float]:
     """The model's time at each row."""
-    return list(collector._collection_steps)
+    return collector._collection_steps
 
 
 def reduce_event(event: Event, *, newest: int) -> Reduction:
@@ -28,6 +35,12 @@ def reduce_event(event: Event, *, newest: int) -> Reduction:
     state = event.__getstate__()
     state["unique_id"] -= newest
     return object.__new__, (type(event),), state
+
+
+def reduce_cell(cell: Cell) -> Reduction:
+    """Mesa would rebuild a grid's cell from its agents, who need the cell, and so pickles each many times over."""
+    kind = type(cell).__bases__[0] if copyreg.dispatch_table.get(type(cell)) is pickle_gridcell else type(cell)  # type: ignore[attr-defined]
+    return object.__new__, (kind,), cell.__getstate__()
 
 
 def newest_event() -> int:

@@ -27,15 +27,18 @@ def collector_of(model: mesa.Model) -> mesa.DataCollector:
     return found[0]
 
 
-def history(model: mesa.Model) -> pd.DataFrame:
-    """The numeric reporters that the model has collected so far, by the step at which each row was collected."""
+def history(model: mesa.Model, *, last: int | None = None) -> pd.DataFrame:
+    """The numeric reporters that the model has collected, by the step of collection. `last` keeps so many rows."""
     collector = collector_of(model)
-    steps = internals.times_collected(collector)
     # Another thread may be stepping the model, and it adds a row's time last.
-    columns = {name: rows[: len(steps)] for name, rows in collector.model_vars.items()}
-    numeric = {name: np.array(rows, float) for name, rows in columns.items() if all(map(is_number, rows))}
-    index = pd.Index(pd.to_numeric(steps, downcast="integer"), name="step")
-    return pd.DataFrame(numeric, index=index.astype(np.int64) if index.dtype.kind == "i" else index)
+    times = internals.times_collected(collector)
+    stop = len(times)
+    rows = slice(0 if last is None else max(0, stop - last), stop)
+    columns = {name: values[rows] for name, values in collector.model_vars.items()}
+    numeric = {name: np.array(values, float) for name, values in columns.items() if all(map(is_number, values))}
+    steps = np.array(times[rows], float)
+    table = pd.DataFrame(numeric, index=pd.Index(steps if (steps % 1).any() else steps.astype(int), name="step"))
+    return table[~table.index.duplicated(keep="last")]
 
 
 def is_number(value: Any) -> bool:

@@ -1,10 +1,12 @@
 """The arguments that the Mesa model and the ensemble share, checked in one place."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from tipwatch.abm.networks import Adjacency, Network, Source, as_source
+from tipwatch.abm.networks.converting import PACKAGE
 from tipwatch.abm.public_goods.centrality import CENTRALITIES, halves
 from tipwatch.abm.public_goods.kernel import Rule
 from tipwatch.core import checks
@@ -55,7 +57,7 @@ def settings_from(
     rank_isolated: bool,
 ) -> Settings:
     """Check the arguments of `simulate_public_goods`, and fill in those that depend on the network."""
-    source = None if network is None else as_source(network, connected=False)
+    source = None if network is None else _plain_source(network)
     if source is None:
         size = DEFAULT_SIZE if n is None else checks.whole("n", n, low=2, high=MOST_AGENTS)
     else:
@@ -73,6 +75,19 @@ def settings_from(
     starts_low = checks.choice("start", start, ("cooperation", "defection")) == "defection"
     rule = checked(Rule(deviation, learning_rate, enhancement, revival, starts_low))
     return Settings(source, size, rule, centrality, checks.switch("rank_isolated", rank_isolated))
+
+
+def _plain_source(network: Network) -> Source:
+    """The paper's rule counts neighbours, and says nothing of weights or direction."""
+    source = as_source(network, connected=False)
+    if source.directed:
+        raise InputError(
+            "The graph is directed, but in this game influence is mutual; make it undirected "
+            "(graph.to_undirected(), or --undirected on the command line)."
+        )
+    if source.weighted:
+        warnings.warn("In this game, link weights are not used.", skip_file_prefixes=(PACKAGE,), stacklevel=2)
+    return as_source(source, connected=False, weight=None)
 
 
 def checked(rule: Rule) -> Rule:

@@ -45,6 +45,9 @@ def collapse_risk(
     The model is left as it was. tipwatch's own models play at compiled speed, unless a subclass overrides a method,
     an event is scheduled, or a condition is given. A model that stops itself without collapsing has not collapsed.
 
+    Ask between steps. Only tipwatch's own models answer from within their `step`, so that an intervention can depend
+    on the risk. That answer is the risk under the built-in rule, with no further intervention.
+
     Args:
         model: Any Mesa model that can be pickled, lambdas and all.
         collapsed: A function of the model that says whether it has collapsed, or the name of such an attribute or
@@ -85,6 +88,11 @@ def collapse_risk(
         return risk
     if (known := risk_if_ended(model, conditions)) is not None:
         return known
+    if internals.in_a_step(model):
+        raise InputError(
+            f"{type(model).__name__} is in the middle of a step, where each copy would ask for its own risk in turn; "
+            "call collapse_risk between steps, from the loop that steps the model."
+        )
     copies = Copies(model, conditions, steps=question.max_steps, seed=child_seed(question.seed, CONTINUATION_STREAM))
     if question.precision is None:
         return _by_counting(copies, question)
@@ -122,7 +130,9 @@ def step_limit(model: mesa.Model, horizon: int | None, max_steps: int | None) ->
 
 def compiled_risk(model: mesa.Model, question: RiskQuestion) -> Estimate | None:
     """The answer at compiled speed, or None if the model has none to give."""
-    return model._compiled_risk(question) if isinstance(model, SeededModel) and has_compiled_dynamics(model) else None
+    if isinstance(model, SeededModel) and (has_compiled_dynamics(model) or internals.in_a_step(model)):
+        return model._compiled_risk(question)
+    return None
 
 
 def has_compiled_dynamics(model: SeededModel) -> bool:

@@ -133,3 +133,14 @@ def test_the_risk_of_tipping_agrees_with_the_ensemble_compiled_and_copied():
     assert np.mean([risk.value for risk in risks]) == pytest.approx(tipping.notnull().mean(), abs=0.04)
     copied = abm.collapse_risk(Watched(n=30, **FAST, rng=0), horizon=40, continuations=200, rng=1, workers=1)
     assert copied.value == pytest.approx(risks[0].value, abs=0.14)
+
+
+def test_weights_are_left_out_aloud_and_arcs_are_refused():
+    with pytest.warns(UserWarning, match="weights are not used"):
+        weighted = abm.simulate_public_goods(nx.karate_club_graph(), runs=2, rounds=50, rng=1)
+    plain = nx.Graph()
+    plain.add_nodes_from(range(34))
+    plain.add_edges_from(nx.karate_club_graph().edges())
+    assert weighted.identical(abm.simulate_public_goods(plain, runs=2, rounds=50, rng=1))
+    with pytest.raises(InputError, match="directed"):
+        abm.PublicGoodsModel(nx.cycle_graph(5, nx.DiGraph))

@@ -70,6 +70,6 @@ def test_every_plot_draws_in_the_users_axes():
     assert plots.plot_run(games, ax=axes[1]) is figure
     assert plots.plot_mean_curves(curves, panels="a", lines="b", columns=2, ax=axes[2]) is figure
     assert plots.plot_halves({"path": model}, pos={node: (node, 2 * node) for node in range(6)}, ax=axes[3]) is figure
-    assert (len(figure.axes), figure.legends) == (1 + 6 + 2 + 1, [])
+    assert (len(figure.axes), figure.legends) == (1 + len(plots.plot_run(games).axes) + 2 + 1, [])
     core = next(dots for dots in axes[3].collections if dots.get_label() == "core").get_offsets()
     assert core.tolist() == [[2, 4], [3, 6]]

@@ -12,6 +12,9 @@ from tipwatch.visualization.app.goods_page import PublicGoodsPage
 from tipwatch.visualization.app.goods_views import Cooperation, PublicGoodsNetwork, TippingWarnings
 from tipwatch.visualization.app.invasion_page import InvasionPage
 from tipwatch.visualization.app.invasion_views import CollapseRisk, InvasionCounts, InvasionNetwork
+from tipwatch.visualization.app.panels.classifier import classifier_panel
+from tipwatch.visualization.app.panels.risk import risk_panel
+from tipwatch.visualization.app.panels.signals import signals_panel
 from tipwatch.visualization.app.populations_page import PopulationsPage
 from tipwatch.visualization.app.site import routes as routes
 
@@ -26,6 +29,9 @@ __all__ = [
     "PublicGoodsNetwork",
     "PublicGoodsPage",
     "TippingWarnings",
+    "classifier_panel",
+    "risk_panel",
+    "signals_panel",
 ]
 
 # Solara's server is ours to set up only when this is the app that it serves.

@@ -1,0 +1,1 @@
+"""Panels for any Mesa model, each one line in SolaraViz's `components`."""

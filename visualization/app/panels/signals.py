@@ -1,0 +1,79 @@
+"""The early warning signals in one of any model's reporters."""
+
+from typing import NamedTuple
+
+import mesa
+import pandas as pd
+import solara
+
+from tipwatch import ews
+from tipwatch.abm.mesa_models.reporters import history
+from tipwatch.core import checks
+from tipwatch.core.errors import InputError
+from tipwatch.visualization.app.background import use_background
+from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, extremes
+from tipwatch.visualization.app.frame import text, use_redraw, view
+from tipwatch.visualization.app.panels.parts import Panel, status, steps_axis
+from tipwatch.visualization.style import COOPERATOR
+
+FEWEST_ROWS, SURROGATES = 50, 199
+TITLES = {"variance": "Variance", "ac1": "Lag-1 autocorrelation"}
+REPEATED = "Each redraw is a fresh test, so a warning that comes and goes in a long run is likely to be chance."
+
+
+def signals_panel(reporter: str | None = None, *, rows: int = 2000) -> Panel:
+    """A SolaraViz component that shows `ews.analyze` of one of a model's numeric reporters, which a menu chooses.
+
+    Args:
+        reporter: The one shown at first.
+        rows: The number of latest rows that are analysed.
+    """
+    rows = checks.whole("rows", rows, low=FEWEST_ROWS)
+
+    @solara.component
+    def SignalsPanel(model: mesa.Model) -> solara.Element:
+        use_redraw()
+        chosen, choose = solara.use_state(reporter)
+        live = use_background(lambda: _read(model, chosen, rows), [model, chosen], [model.steps])
+        found: _Signals | None = live.value
+        if found is None:
+            return view(status(live, "Reading the signals…"))
+        name, analysis = str(found.series.name), found.analysis
+        x = steps_axis(model, first=found.series.index[0] if len(found.series) else 0)
+        curves = {name: found.series} | {title: analysis.indicators[key] for key, title in TITLES.items() if analysis}
+        lines = {title: extremes(curve.index.to_numpy(), curve.to_numpy()) for title, curve in curves.items()}
+        return view(
+            solara.Select("Reporter", values=found.names, value=name, on_value=choose, dense=True),
+            text("verdict alarm" if analysis and analysis.warning else "verdict", found.words),
+            status(live, REPEATED if analysis else ""),
+            *(
+                Chart(title, [Line(*line, INK if title == name else COOPERATOR)], x=x, y=Axis())
+                for title, line in lines.items()
+            ),
+        )
+
+    return SignalsPanel
+
+
+class _Signals(NamedTuple):
+    names: list[str]
+    series: pd.Series
+    analysis: ews.Analysis | None
+    words: str
+
+
+def _read(model: mesa.Model, reporter: str | None, rows: int) -> _Signals:
+    table = history(model, last=rows).rename(columns=str)
+    if not (names := list(table)):
+        raise InputError(f"No model reporter of {type(model).__name__} gives a number; add one to its DataCollector.")
+    series = table[names[0] if reporter is None else checks.choice("reporter", reporter, names)]
+    if (known := series.count()) < FEWEST_ROWS:
+        return _Signals(names, series, None, f"The signals need {FEWEST_ROWS} rows, and there are {known}.")
+    try:
+        analysis = ews.analyze(series, transition="auto", surrogates=SURROGATES, rng=0, workers=1, progress=False)
+    except InputError as error:
+        # The menu must stay, since another reporter may serve.
+        return _Signals(names, series, None, str(error))
+    stretch = f"Steps {analysis.series.index[0]:,.0f} to {analysis.series.index[-1]:,.0f}"
+    before = "" if analysis.transition is None else ", after which it shifts"
+    return _Signals(names, series, analysis, f"{stretch}{before}. {analysis.verdict}")

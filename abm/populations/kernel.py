@@ -114,7 +114,7 @@ def try_step(equations: Equations, time: float, state: np.ndarray, step: float, 
 
 
 @compiled(error_model="numpy")
-def shake(noise: np.ndarray, span: float, state: np.ndarray, generator: np.random.Generator) -> None:
+def add_noise(noise: np.ndarray, span: float, state: np.ndarray, generator: np.random.Generator) -> None:
     """Apply `span` time units of noise alone."""
     for i in range(noise.size):
         kick = noise[i] * np.sqrt(span) * generator.standard_normal()
@@ -167,7 +167,7 @@ def integrate(
             if noisy:
                 fastest = find_slope(equations, times[row + 1] - left, state, work.densities, work.slope)
                 span = left / max(1.0, np.ceil(left * fastest / NOISE_STEP))
-                shake(equations.noise, span / 2, state, generator)
+                add_noise(equations.noise, span / 2, state, generator)
             to_flow = span
             while True:
                 time, step = times[row + 1] - left + (span - to_flow), min(work.step[0], to_flow)
@@ -183,7 +183,7 @@ def integrate(
                 if to_flow <= 0:
                     break
             if noisy:
-                shake(equations.noise, span / 2, state, generator)
+                add_noise(equations.noise, span / 2, state, generator)
             left -= span
         for i in range(species):
             logs[row, i] = state[i]

@@ -39,7 +39,7 @@ def lyapunov_exponents(
         raise InputError("duration is 0; give a time that is long beside the system's cycles.")
     _, densities, equations = set_up(system, parameters, start=start, noise=noise)
     present = densities > 0
-    count = checks.whole("count (at most one for each species present)", count, high=present.sum())
+    count = checks.whole("count (at most one for each species present)", count, high=int(present.sum()))
     seed = seed_from(rng)
     tangents = generator(seed, 1).standard_normal((count, densities.size)) * present
     times = np.linspace(0, duration, BLOCKS * INTERVALS_A_BLOCK + 1)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from tipwatch.core.errors import InputError
-from tipwatch.core.series.clock import Clock, time_index
-from tipwatch.core.series.direction import counts_backward
+from tipwatch.core.series.clock import time_index
+from tipwatch.core.series.spacing import check_even, following_times, steps_from
 
-# Times printed with few digits, such as months as 1990.08 and 1990.17, stray this share of a step from an even grid.
-ROUNDING = 0.1
+__all__ = ["as_table", "following_times", "steps_from"]
+
 CURE = "keep an even stretch without gaps, or interpolate (ews.regularize, or --interpolate)."
 
 
@@ -37,51 +37,5 @@ def as_table(data: Any) -> pd.DataFrame:
             f"Column {table.columns[column]!r} has a gap (a missing or infinite value) at {table.index[row]}, "
             f"{len(missing):,} in all; {CURE}"
         )
-    _check_even(table.index)
+    check_even(table.index, cure=CURE)
     return table
-
-
-def steps_from(known: pd.Index, index: pd.Index) -> np.ndarray:
-    """How many steps of the even index `known` each time of `index` lies after its last."""
-    clock, times = _clock(known)
-    return (clock.numbers(time_index(index)) - times[-1]) / (times[-1] / (len(times) - 1))
-
-
-def following_times(index: pd.Index, steps: int) -> pd.Index:
-    """The `steps` times after the last of an even `index`."""
-    clock, times = _clock(index)
-    step = times[-1] / (len(times) - 1)
-    later = clock.times(times[-1] + step * np.arange(1, steps + 1))
-    if isinstance(index, pd.PeriodIndex):
-        return later.to_period(index.freq)
-    if index.dtype.kind == "f":
-        # Dropping the rounding error lets 200.1 + 0.1 line up with a table's own 200.2.
-        return later.round(9 - int(np.floor(np.log10(step))))
-    return later
-
-
-def _clock(index: pd.Index) -> tuple[Clock, np.ndarray]:
-    clock = Clock.fitting(time_index(index), backward=False)
-    return clock, clock.numbers(time_index(index))
-
-
-def _check_even(index: pd.Index) -> None:
-    times = _clock(index)[1]
-    steps = np.diff(times)
-    if not len(steps):
-        return
-    if steps.max() <= 0 > steps.min() or counts_backward(time_index(index), None, []):
-        raise InputError("The times run backwards; sort the rows from oldest to newest, and negate ages such as BP.")
-    if (steps <= 0).any():
-        row = (steps <= 0).argmax()
-        raise InputError(
-            f"The times repeat or are out of order ({index[row]}, then {index[row + 1]}); give one sorted series with "
-            "each time once, or average the repeats (ews.regularize, or --interpolate)."
-        )
-    if np.abs(times / steps.mean() - np.arange(len(times))).max() > ROUNDING:
-        usual = np.median(steps)
-        row = np.abs(steps - usual).argmax()
-        raise InputError(
-            f"The times are uneven or have a gap: {index[row]} to {index[row + 1]} is {steps[row] / usual:.3g} usual "
-            f"steps; {CURE}"
-        )

@@ -18,13 +18,16 @@ def forecast(
     out: Annotated[Path, typer.Option(help="The folder for the forecast, its plot and its scores.")] = Path("forecast"),
     column: Annotated[list[str] | None, typer.Option(help="A column to forecast; repeatable. [default: all]")] = None,
     interpolate: Annotated[bool, typer.Option("--interpolate", help="Fill gaps and even out the times.")] = False,
-    model: Annotated[str, typer.Option(help="hdn_lv or gru.")] = "hdn_lv",
-    window: Annotated[int, typer.Option(help="Rows that the network reads; a season should fit in.")] = 8,
-    epochs: Annotated[int | None, typer.Option(help="Passes over the series. [default: up to 100]")] = None,
+    model: Annotated[str, typer.Option(help="auto (the winner of a backtest), or a network: hdn_lv or gru.")] = "auto",
+    window: Annotated[int, typer.Option(help="Rows that a network reads.")] = 8,
+    epochs: Annotated[int | None, typer.Option(help="A network's passes. [default: up to 100]")] = None,
     level: Annotated[float, typer.Option(min=0.5, max=0.99, help="The prediction interval's level.")] = 0.9,
-    signed: Annotated[bool, typer.Option("--signed", help="Let positive columns turn negative.")] = False,
+    densities: Annotated[
+        bool | None,
+        typer.Option("--nonnegative/--signed", help="Keep columns at 0 or above, or rule out forecasting in logs."),
+    ] = None,
     upper: Annotated[
-        float | None, typer.Option(help="The limit of columns that stay under it, such as 100, or inf. [default: 1]")
+        float | None, typer.Option(help="The limit of columns that stay under it, such as 1. [default: none]")
     ] = None,
     seed: options.Seed = 1,
     json: options.Json = False,
@@ -32,7 +35,7 @@ def forecast(
     *,
     how: dict[str, Any],
 ) -> None:
-    """Forecast a series, and say whether the network beat simple baselines on its held-out end."""
+    """Forecast a series, and say by which method, and whether it beat simple baselines on its held-out end."""
     import warnings
 
     import pandas as pd
@@ -42,7 +45,7 @@ def forecast(
     files.output_folder(out, overwrite=overwrite)
     data = read_one_series(file, column=column or None, **how)
     table, as_in_file, notes = evenly_timed(data, direction=how.get("direction"), interpolate=interpolate)
-    forecaster = ml.Forecaster(model, window=window, epochs=epochs, densities=not signed, upper=upper, rng=seed)
+    forecaster = ml.Forecaster(model, window=window, epochs=epochs, densities=densities, upper=upper, rng=seed)
     test = ml.forecast.backtest(forecaster, table, steps=steps, level=level)
 
     tested = max(test.coverage)
@@ -51,7 +54,7 @@ def forecast(
     forecaster.fit(table)
     with warnings.catch_warnings(action="once", category=UserWarning):
         # The held-out end has measured what this warning only suspects.
-        warnings.filterwarnings("ignore", "The errors are systematic")
+        warnings.filterwarnings("ignore", category=ml.forecast.SystematicErrorsWarning)
         written = path = as_in_file(forecaster.forecast(steps))
         interval = None
         if test.coverage[tested] < level - SHORTFALL:
@@ -69,6 +72,7 @@ def forecast(
         results = {"columns": list(table), "held_out_rows": test.rows, "beat_baselines": test.beat_baselines()}
         results |= {"used_network": test.used_network, "coverage": test.coverage, "summary": test.summary()}
         results |= {"scores": test.scores.reset_index().to_dict("records"), "notes": notes, "out": out}
+        results |= {"methods": forecaster.summary(), "weights": forecaster.weights_.to_dict()}
         options.print_json(results | {"forecast": written.reset_index().to_dict("records")})
         return
     typer.echo(data.attrs["reading"])
@@ -82,4 +86,5 @@ def forecast(
     typer.echo(f"The {100 * level:g}% intervals covered {covered}.")
     for note in notes:
         typer.echo(f"Note: {note}")
-    typer.echo(f"Trained again on all rows, and wrote forecast.csv, forecast.png and scores.csv in {out}.")
+    typer.echo(f"\nTrained again on all rows. {forecaster.summary()}")
+    typer.echo(f"Wrote forecast.csv, forecast.png and scores.csv in {out}.")

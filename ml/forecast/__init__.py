@@ -1,7 +1,7 @@
-"""Forecasting with the GRU and HDN-LV networks."""
+"""Forecasting by the winner of a backtest, or by the GRU and HDN-LV networks."""
 
 from tipwatch.ml.forecast.backtesting import Backtest, backtest
-from tipwatch.ml.forecast.forecaster import Forecaster
+from tipwatch.ml.forecast.forecaster import Forecaster, SystematicErrorsWarning
 from tipwatch.ml.forecast.intervals import Interval
 
-__all__ = ["Backtest", "Forecaster", "Interval", "backtest"]
+__all__ = ["Backtest", "Forecaster", "Interval", "SystematicErrorsWarning", "backtest"]

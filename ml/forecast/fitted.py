@@ -1,72 +1,114 @@
-"""What a trained forecaster holds."""
+"""What a trained forecaster holds, and its form in a model file."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tipwatch.ml import saving, training
-from tipwatch.ml.forecast.coding import Coding
-from tipwatch.ml.forecast.networks import regressor_model
-from tipwatch.ml.forecast.readouts import Readout, Readouts, apply
-from tipwatch.ml.forecast.rollout import Rollout
+from tipwatch.ml import saving
+from tipwatch.ml.forecast.blend import Blend
+from tipwatch.ml.forecast.identities import Identities
+from tipwatch.ml.forecast.methods.baselines import LastValue, Var
+from tipwatch.ml.forecast.methods.protocol import Method
+from tipwatch.ml.forecast.network.method import Body, Network, Readout, parts_of
+from tipwatch.ml.forecast.scaling import Scaling
+
+NETWORK = "network"
 
 
 class Fitted(NamedTuple):
-    """What training yields. `tail` ends the training table of `length` rows, and `history` is the losses by epoch."""
+    """What training yields.
 
-    network: Any
-    regressors: Any
-    rollout: Rollout
-    coding: Coding
-    readouts: dict[str, Readouts]
-    var: np.ndarray
-    largest_change: float
+    Attributes:
+        parts: The network with each of its output layers, if there is a network.
+        errors: The blend's one-step errors on the held-out rows.
+        backtest_errors: Each method's error there, by column.
+        reads: The rows that a forecast needs: the window, and one before it for the first change.
+        tail: The end of the training table, which had `length` rows.
+        history: The network's losses by epoch.
+    """
+
+    blend: Blend
+    parts: dict[str, Network]
+    var: Var
+    scaling: Scaling
+    errors: np.ndarray
+    backtest_errors: np.ndarray
+    reads: int
     length: int
     tail: pd.DataFrame
-    history: pd.DataFrame
+    history: pd.DataFrame | None
 
     @property
-    def reads(self) -> int:
-        """The rows that a prediction needs: the window, and one before it for the first change."""
-        return self.network.input_shape[1] + 1
-
-    def next_changes(self, histories: np.ndarray, readouts: Iterable[Readout]) -> list[np.ndarray]:
-        """The standardised change (history, column) that each readout expects after each history."""
-        regressors = training.predict(self.regressors, self.coding.windows(histories))
-        return [apply(readout.weights, regressors) for readout in readouts]
-
-    def next_rows(self, histories: np.ndarray, changes: np.ndarray) -> np.ndarray:
-        """The row that follows each history by its standardised change."""
-        return self.coding.advance(histories[:, -1], changes[:, None])[:, 0]
+    def network_only(self) -> bool:
+        return list(self.blend.methods) == [NETWORK]
 
     def plain(self) -> dict[str, Any]:
-        """Everything but the networks, in the types of a model file."""
+        """Everything but the network, in the types of a model file."""
         index = self.tail.index
         return {
-            "coding": self.coding,
-            "readouts": self.readouts,
-            "var": self.var,
-            "largest_change": self.largest_change,
+            "methods": self.blend.plain(),
+            "weights": self.blend.weights,
+            "identities": self.blend.identities and self.blend.identities.directions,
+            "errors": self.errors,
+            "backtest_errors": [[None if np.isnan(one) else one for one in row] for row in self.backtest_errors],
+            "coding": self.scaling,
+            "readouts": {name: [part.one_step, part.closed_loop] for name, part in self.parts.items()},
+            "var": self.var.weights,
+            "largest_change": self.parts["network"].body.largest_change if self.parts else None,
+            "reads": self.reads,
             "length": self.length,
             "values": self.tail.to_numpy(),
             "columns": self.tail.columns,
             "times": [index if index.dtype.kind in "iuf" else index.astype(str), str(index.dtype), index.name],
-            "history": saving.plain_history(self.history),
+            "history": None if self.history is None else saving.plain_history(self.history),
         }
 
     @classmethod
-    def from_plain(cls, network: Any, plain: dict[str, Any]) -> Fitted:
+    def from_plain(cls, plain: dict[str, Any], network: Any) -> Fitted:
         """The inverse of `plain`."""
-        coding, regressors = Coding(*map(np.array, plain["coding"])), regressor_model(network)
-        readouts = {
-            part: Readouts(*(Readout(*map(np.array, one)) for one in pair)) for part, pair in plain["readouts"].items()
+        scaling, parts = Scaling(*map(np.array, plain["coding"])), {}
+        if network is not None:
+            readouts = {part: [Readout(*map(np.array, one)) for one in two] for part, two in plain["readouts"].items()}
+            parts = parts_of(Body.of(network, scaling, plain["largest_change"], plain["length"]), readouts)
+        methods = {
+            name: parts["combined"] if name == NETWORK else _method(*saved) for name, saved in plain["methods"].items()
         }
+        identities = plain["identities"] and Identities(np.array(plain["identities"]), scaling)
         times, dtype, name = plain["times"]
         columns = pd.Index([tuple(label) if isinstance(label, list) else label for label in plain["columns"]])
-        tail = pd.DataFrame(plain["values"], index=pd.Index(times, dtype=dtype, name=name), columns=columns)
-        history = saving.history_from(plain["history"])
-        var, rollout = np.array(plain["var"]), Rollout(regressors, coding)
-        sizes = plain["largest_change"], plain["length"]
-        return cls(network, regressors, rollout, coding, readouts, var, *sizes, tail, history)
+        return cls(
+            blend=Blend(methods, np.array(plain["weights"]), identities),
+            parts=parts,
+            var=Var(np.array(plain["var"]), scaling),
+            scaling=scaling,
+            errors=np.array(plain["errors"]),
+            backtest_errors=np.array(plain["backtest_errors"], float),
+            reads=plain["reads"],
+            length=plain["length"],
+            tail=pd.DataFrame(plain["values"], index=pd.Index(times, dtype=dtype, name=name), columns=columns),
+            history=plain["history"] and saving.history_from(plain["history"]),
+        )
+
+
+def from_format_1(plain: dict[str, Any], window: int) -> dict[str, Any]:
+    """Format 1 held a network alone, with the bounds that were assumed of its table."""
+    scaling, (one_step, _) = Scaling(*map(np.array, plain["coding"])), plain["readouts"]["combined"]
+    columns = len(plain["columns"])
+    return plain | {
+        "reads": window + 1,
+        "identities": None,
+        "methods": {NETWORK: []},
+        "weights": np.ones((1, columns)),
+        "errors": np.array(one_step[1]) * scaling.change_sd,
+        "backtest_errors": np.full((1, columns), np.nan),
+    }
+
+
+def _method(kind: str, plain: dict[str, Any]) -> Method:
+    from tipwatch.ml.forecast.methods.autoregression import regression_from
+    from tipwatch.ml.forecast.methods.denoising import Denoised
+    from tipwatch.ml.forecast.methods.ets import Ets
+
+    readers: dict[str, Any] = {"Ets": Ets.from_plain, "Regression": regression_from, "Denoised": Denoised.from_plain}
+    return LastValue() if kind == "LastValue" else readers[kind](plain)

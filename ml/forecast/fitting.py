@@ -1,7 +1,7 @@
 """Training a forecaster."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,88 +9,112 @@ import pandas as pd
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.ml import training
-from tipwatch.ml.forecast.baselines import fit_var
-from tipwatch.ml.forecast.coding import NO_LIMIT, Coding, histories_of
-from tipwatch.ml.forecast.fitted import Fitted
-from tipwatch.ml.forecast.networks import ARCHITECTURES, build_network, regressor_model
-from tipwatch.ml.forecast.readouts import Samples, solve_readouts
-from tipwatch.ml.forecast.rollout import Rollout
+from tipwatch.ml.forecast.blend import Blend, weigh
+from tipwatch.ml.forecast.fitted import NETWORK, Fitted
+from tipwatch.ml.forecast.identities import Identities
+from tipwatch.ml.forecast.intervals import errors_of
+from tipwatch.ml.forecast.methods.baselines import LastValue, Var
+from tipwatch.ml.forecast.methods.protocol import Entrant, Trial
+from tipwatch.ml.forecast.methods.regression import MOST_RESIDUALS
+from tipwatch.ml.forecast.network.architectures import build_network
+from tipwatch.ml.forecast.network.features import windows_of
+from tipwatch.ml.forecast.network.method import Body, Network, parts_of
+from tipwatch.ml.forecast.network.readouts import solve_readouts
+from tipwatch.ml.forecast.scaling import NO_LIMIT, Scaling, histories_of, logs_predict_better
+from tipwatch.ml.forecast.settings import MOST_COLUMNS, MOST_INPUTS, Settings
 
-OPTIMIZERS = ("adam_decay", "adam")
-# 20 validation errors are the fewest from which a 90% interval can be read.
-FEWEST_TRAINING, FEWEST_VALIDATION, VALIDATION_SHARE = 30, 20, 0.2
-MOST_COLUMNS, MOST_INPUTS = 50, 500
-BATCH_SIZE, USUAL_EPOCHS, USUAL_BATCHES = 64, 100, 5000
-KEPT_ROWS = 500
-
-
-class Settings(NamedTuple):
-    """The Forecaster's arguments."""
-
-    architecture: str
-    window: int
-    depth: int
-    width: int
-    l2: float
-    optimizer: str
-    learning_rate: float
-    epochs: int | None
-    solve: bool
-    densities: bool
-    upper: float | None
-
-    def checked(self) -> Settings:
-        if checks.number("learning_rate", self.learning_rate, low=0) == 0:
-            raise InputError("learning_rate is 0; give a rate above 0.")
-        upper = self.upper
-        if upper is not None:
-            upper = checks.number("upper", NO_LIMIT if upper == math.inf else upper, low=0)
-            if upper < NO_LIMIT and not self.densities:
-                raise InputError("upper limits only densities; leave it out, or leave out densities=False (--signed).")
-        return Settings(
-            checks.choice("architecture", self.architecture, ARCHITECTURES),
-            checks.whole("window", self.window, high=MOST_INPUTS),
-            checks.whole("depth", self.depth, low=0, high=64),
-            checks.whole("width", self.width, high=1024),
-            checks.number("l2", self.l2, low=0),
-            checks.choice("optimizer", self.optimizer, OPTIMIZERS),
-            float(self.learning_rate),
-            None if self.epochs is None else checks.whole("epochs", self.epochs),
-            bool(self.solve),
-            bool(self.densities),
-            upper,
-        )
-
-    def upper_for(self, table: pd.DataFrame) -> float:
-        """Values from 0 to 1 are taken for shares, unless they are known to be a simulation's densities."""
-        if self.upper is not None:
-            return self.upper
-        return NO_LIMIT if "equations" in table.attrs else 1.0
-
-    def fewest_rows(self) -> int:
-        return self.window + 1 + FEWEST_TRAINING + FEWEST_VALIDATION
+BATCH_SIZE, USUAL_EPOCHS = 64, 100
+# A network that is only one of the methods gets a shorter training.
+USUAL_BATCHES = {"auto": 1000, "hdn_lv": 5000, "gru": 5000}
+KEPT_ROWS = {"auto": 1200, "hdn_lv": 500, "gru": 500}
+# Logs of prior odds against ETS, which holds the random walk among its models.
+LAST_VALUE_PRIOR, NETWORK_PRIOR = -1.0, -4.0
 
 
-def fit(table: pd.DataFrame, settings: Settings, *, seed: int, progress: bool) -> Fitted:
-    """Train on the first four fifths of a checked table, and use the rest to choose an epoch and the readouts."""
-    values, rows = table.to_numpy(), settings.window + 1
+class Trained(NamedTuple):
+    network: Any
+    history: pd.DataFrame | None
+    parts: dict[str, Network]
+    early: Network | None
+
+
+def fit(table: pd.DataFrame, settings: Settings, *, seed: int, progress: bool) -> tuple[Fitted, Any]:
+    """What is learned from a checked table, and the Keras network if one was trained."""
     _check_size(table, settings)
-    coding = Coding.learn(values, densities=settings.densities, upper=settings.upper_for(table))
-    if not coding.level_sd.any():
+    values, methods = table.to_numpy(), settings.methods_for(len(table))
+    scaling = _scaling(table, settings)
+    trial = Trial(values, len(values) - settings.held_out(len(values)), scaling)
+    trained = _train(trial, settings, seed, progress) if "network" in methods else Trained(None, None, {}, None)
+    entrants = _entrants(trial, settings, methods)
+    if trained.early:
+        entrants[NETWORK] = Entrant(trained.early, trained.parts["combined"], NETWORK_PRIOR)
+    weights, backtest_errors = weigh(trial, entrants)
+    first = max(trial.split, len(values) - MOST_RESIDUALS)
+    identities = Identities.of(values, scaling) if settings.architecture == "auto" else None
+    held_out = Blend({name: one.early for name, one in entrants.items()}, weights, identities).predict(values, first)
+    fitted = Fitted(
+        blend=Blend({name: one.final for name, one in entrants.items()}, weights, identities),
+        parts=trained.parts,
+        var=Var.fit(values, scaling, split=trial.split, longest=settings.window),
+        scaling=scaling,
+        errors=errors_of(held_out, values[first:], scaling),
+        backtest_errors=backtest_errors,
+        reads=settings.window + 1,
+        length=len(table),
+        tail=table.iloc[-max(settings.window + 1, KEPT_ROWS[settings.architecture]) :].copy(),
+        history=trained.history,
+    )
+    return fitted, trained.network
+
+
+def _scaling(table: pd.DataFrame, settings: Settings) -> Scaling:
+    """Our own populations are densities, and their equations give the change of the logs. Other tables show theirs."""
+    values, simulated = table.to_numpy(), "equations" in table.attrs
+    logged = settings.densities is not False and (simulated or logs_predict_better(values))
+    floored = simulated if settings.densities is None else settings.densities
+    scaling = Scaling.learn(values, logged=logged, floored=floored, upper=settings.upper or 0)
+    if not scaling.level_sd.any():
         raise InputError("Every column is constant, so there is nothing to learn; give a series that varies.")
-    if settings.densities and settings.upper not in (None, NO_LIMIT) and np.isinf(coding.ceiling).all():
-        raise InputError(f"No column stays between 0 and {settings.upper:g}; raise upper, or leave it out.")
-    histories, targets = histories_of(values[:-1], rows), coding.changes(values)[rows - 1 :]
-    windows = coding.windows(histories)
-    split = len(targets) - max(FEWEST_VALIDATION, int(VALIDATION_SHARE * len(targets)))
+    if settings.upper != NO_LIMIT and np.isinf(scaling.ceiling).all():
+        raise InputError(f"No column stays at or under {settings.upper:g}; raise upper, or leave it out.")
+    return scaling
+
+
+def _entrants(trial: Trial, settings: Settings, methods: Any) -> dict[str, Entrant]:
+    """The methods without a network. They are imported here, so that a network by name loads none of them."""
+    entrants = {"last value": Entrant(LastValue(), LastValue(), LAST_VALUE_PRIOR)} if "last_value" in methods else {}
+    if "ets" in methods:
+        from tipwatch.ml.forecast.methods.ets import ets_entrants
+
+        entrants |= ets_entrants(trial, logs=settings.densities is not False)
+    if "polynomial" in methods or "kernel" in methods:
+        from tipwatch.ml.forecast.methods.search import autoregression_entrants
+
+        rival = np.min([trial.loss(one) for one in (LastValue(), *(one.early for one in entrants.values()))], axis=0)
+        entrants |= autoregression_entrants(
+            trial, polynomial="polynomial" in methods, kernel="kernel" in methods, rival=rival.mean()
+        )
+    return entrants
+
+
+def _train(trial: Trial, settings: Settings, seed: int, progress: bool) -> Trained:
+    scaling, reads = trial.scaling, settings.window + 1
+    histories, targets = histories_of(trial.values[:-1], reads), scaling.changes(trial.values)[reads - 1 :]
+    windows, split = windows_of(scaling.levels(histories), scaling.changes(histories)), trial.split - reads
+    architecture = "hdn_lv" if settings.architecture == "auto" else settings.architecture
+    sizes: dict[str, Any] = {
+        name: getattr(settings, name) for name in ("depth", "width", "input_scale", "read_changes")
+    }
+    usual_epochs = min(USUAL_EPOCHS, math.ceil(USUAL_BATCHES[settings.architecture] * BATCH_SIZE / split))
+    epochs = settings.epochs or usual_epochs
     network, history = training.train(
-        lambda: build_network(settings.architecture, windows.shape[1:], depth=settings.depth, width=settings.width),
+        lambda: build_network(architecture, windows.shape[1:], **sizes, batches=epochs * split // BATCH_SIZE),
         x=windows,
         y=targets,
         loss="mse",
         seed=seed,
         validation=np.arange(len(targets)) >= split,
-        epochs=settings.epochs or min(USUAL_EPOCHS, math.ceil(USUAL_BATCHES * BATCH_SIZE / split)),
+        epochs=epochs,
         batch_size=BATCH_SIZE,
         learning_rate=settings.learning_rate,
         final_rate=settings.learning_rate / 1000 if settings.optimizer == "adam_decay" else None,
@@ -98,14 +122,9 @@ def fit(table: pd.DataFrame, settings: Settings, *, seed: int, progress: bool) -
         patience=None,
         progress=progress,
     )
-    regressors = regressor_model(network)
-    rollout = Rollout(regressors, coding)
-    samples = Samples(histories, training.predict(regressors, windows).astype(float), targets, values, split)
-    readouts = solve_readouts(samples, network.get_layer("change").get_weights(), rollout, solve=settings.solve)
-    var = fit_var(values, coding, split=split + rows, longest=settings.window)
-    tail = table.iloc[-max(rows, KEPT_ROWS) :].copy()
-    largest_change = float(np.abs(targets).max())
-    return Fitted(network, regressors, rollout, coding, readouts, var, largest_change, len(table), tail, history)
+    body = Body.of(network, scaling, float(np.abs(targets).max()), len(trial.values))
+    readouts, early = solve_readouts(trial, body, solve=settings.solve)
+    return Trained(network, history, parts_of(body, readouts), early)
 
 
 def _check_size(table: pd.DataFrame, settings: Settings) -> None:
@@ -120,5 +139,5 @@ def _check_size(table: pd.DataFrame, settings: Settings) -> None:
             f"{columns:,} columns and a window of {settings.window} are too many; keep at most {MOST_COLUMNS} columns, "
             f"and columns × window within {MOST_INPUTS}."
         )
-    size = 32 * rows * (2 * columns * settings.window + settings.width)
+    size = 40 * rows * (2 * columns * settings.window + settings.width)
     checks.fits_in_memory("Training", size, cure="train on fewer rows")

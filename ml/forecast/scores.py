@@ -1,6 +1,7 @@
-"""The forecaster beside its parts and the baselines, on rows later than its training table."""
+"""The forecaster beside its methods and the baselines, on rows later than its training table."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,12 @@ import pandas as pd
 from tipwatch.abm.populations import ideal_predictions
 from tipwatch.core import intervals
 from tipwatch.core.errors import InputError
-from tipwatch.ml.forecast.baselines import forecast_var
-from tipwatch.ml.forecast.coding import histories_of, inverse
-from tipwatch.ml.forecast.fitted import Fitted
+from tipwatch.ml.forecast.fitted import NETWORK, Fitted
+from tipwatch.ml.forecast.methods.baselines import LastValue
+from tipwatch.ml.forecast.scaling import histories_of, inverse
 from tipwatch.ml.forecast.tables import with_history
 
-METHODS = {"combined": "forecaster", "network": "network alone", "linear": "linear part alone"}
+PARTS = {"network": "network alone", "linear": "linear part alone"}
 MOST_STARTS, MOST_BLOCKS = 64, 10
 # Errors closer than this many training deviations differ by rounding alone.
 ROUNDING = 1e-12
@@ -26,7 +27,7 @@ def score(fitted: Fitted, table: pd.DataFrame, steps: int) -> pd.DataFrame:
         forecasts["noise alone"] = ideal.loc[starts].to_numpy()[:, None]
     span = table.index.get_loc(starts[-1]) - table.index.get_loc(starts[0]) + steps
     blocks = min(MOST_BLOCKS, span // steps)
-    errors = {name: fitted.coding.scaled_errors(paths, truth).mean(axis=1) for name, paths in forecasts.items()}
+    errors = {name: fitted.scaling.scaled_errors(paths, truth).mean(axis=1) for name, paths in forecasts.items()}
     rows = {}
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         for name, error in errors.items():
@@ -42,7 +43,7 @@ def score(fitted: Fitted, table: pd.DataFrame, steps: int) -> pd.DataFrame:
 def valid_steps(fitted: Fitted, table: pd.DataFrame, steps: int, threshold: float, starts: int) -> pd.DataFrame:
     """The table of `Forecaster.valid_steps`."""
     times, truth, forecasts = _forecasts(fitted, table, steps, starts)
-    deviation, counts = fitted.coding.level_sd, {}
+    deviation, counts = fitted.scaling.level_sd, {}
     with np.errstate(over="ignore", invalid="ignore"):
         for name, paths in forecasts.items():
             squares = (((paths - truth) * inverse(deviation)) ** 2)[..., deviation > 0].mean(axis=-1)
@@ -62,16 +63,25 @@ def _forecasts(
             f"{rows} rows before them; give a later or longer table."
         )
     starts = np.unique(np.linspace(first, len(values) - steps, most).round().astype(int))
-    histories, truth = histories_of(values, rows)[starts - rows], histories_of(values, steps)[starts]
-    if steps == 1:
-        changes = fitted.next_changes(histories, (part.one_step for part in fitted.readouts.values()))
-        paths = [fitted.next_rows(histories, change)[:, None] for change in changes]
-    else:
-        paths = [fitted.rollout(histories, part.closed_loop.weights, steps=steps) for part in fitted.readouts.values()]
-    forecasts = {METHODS[part]: path for part, path in zip(fitted.readouts, paths, strict=True)}
-    forecasts["VAR"] = forecast_var(fitted.var, fitted.coding, histories, steps=steps)
-    forecasts["last value"] = np.broadcast_to(histories[:, -1:], truth.shape)
+    truth, forecasts = histories_of(values, steps)[starts], {}
+    for name, method in _methods(fitted).items():
+        paths = (
+            method.predict(values, first)[starts - first, None]
+            if steps == 1
+            else method.forecast(values, starts, steps)
+        )
+        forecasts[name] = paths if name == "VAR" else fitted.scaling.bounded(paths)
     return table.index[starts - len(values)], truth, forecasts
+
+
+def _methods(fitted: Fitted) -> dict[str, Any]:
+    """The forecaster, the network's parts, the other methods that cover every column, and the baselines."""
+    methods: dict[str, Any] = {"forecaster": fitted.blend}
+    methods |= {PARTS[name]: part for name, part in fitted.parts.items() if name in PARTS}
+    for (name, method), errors in zip(fitted.blend.methods.items(), fitted.backtest_errors, strict=True):
+        if name != "last value" and not fitted.network_only and np.isfinite(errors).all():
+            methods["network, solved" if name == NETWORK else name] = method
+    return methods | {"VAR": fitted.var, "last value": LastValue()}
 
 
 def _mean(values: np.ndarray, blocks: int) -> intervals.Estimate:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tipwatch.abm.populations import as_table, steps_from
+from tipwatch.abm.populations import as_table
 from tipwatch.core.errors import InputError
+from tipwatch.core.series.spacing import steps_from
 from tipwatch.ml.forecast.fitted import Fitted
 
 
@@ -25,18 +26,23 @@ def matched(data: Any, fitted: Fitted) -> pd.DataFrame:
             f"The times go from {table.index[0]} to {table.index[1]}, but from {tail.index[0]} to {tail.index[1]} in "
             "training; give rows that are as far apart as they were then."
         )
-    negative = (table.to_numpy() < 0).any(axis=0) & (fitted.coding.logged | fitted.coding.floored)
-    if negative.any():
+    scaling = fitted.scaling
+    # Of a blend, the methods that take logs step aside at a negative value, and the others go on.
+    check_not_negative(table, scaling.floored | (scaling.logged & fitted.network_only))
+    if (above := (table.to_numpy() > scaling.ceiling).any(axis=0)).any():
         raise InputError(
-            f"Column {table.columns[negative][0]!r} turns negative, which it never did in training, so it was taken "
-            "for a density; train again with densities=False."
-        )
-    if (above := (table.to_numpy() > fitted.coding.ceiling).any(axis=0)).any():
-        raise InputError(
-            f"Column {table.columns[above][0]!r} passes {fitted.coding.ceiling[above][0]:g}, which it never did in "
-            "training, so that was taken for its limit; train again with upper=math.inf."
+            f"Column {table.columns[above][0]!r} passes its limit of {scaling.ceiling[above][0]:g}; train again with "
+            "a higher upper, or upper=math.inf."
         )
     return table
+
+
+def check_not_negative(table: pd.DataFrame, columns: np.ndarray) -> None:
+    if (negative := (table.to_numpy() < 0).any(axis=0) & columns).any():
+        raise InputError(
+            f"Column {table.columns[negative][0]!r} turns negative, but was trained on as a density or in logs; "
+            "train again with densities=False."
+        )
 
 
 def with_history(table: pd.DataFrame, tail: pd.DataFrame) -> np.ndarray:

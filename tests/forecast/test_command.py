@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tipwatch.visualization import forecasts
+from tipwatch.visualization import forecasts, new_figure
 
 SMALL = ("--model", "gru", "--window", 2, "--epochs", 2)
 
@@ -32,7 +32,7 @@ def test_a_random_walk_with_a_gap_does_not(tipwatch):
     walk[100] = np.nan
     write(walk, pd.date_range("2001-01-01", periods=300, freq="MS"), "date")
     assert "has a gap (a missing or infinite value) at 2009-05-01" in tipwatch("forecast", "series.csv").err
-    result = tipwatch("forecast", "series.csv", "--steps", 1, "--interpolate", *SMALL)
+    result = tipwatch("forecast", "series.csv", "--steps", 1, "--interpolate")
     assert "One step ahead, the forecaster did not beat the baselines" in result.out
     date, value, lower, upper = pd.read_csv("forecast/forecast.csv").iloc[0]
     assert date == "2026-01-01"
@@ -40,10 +40,11 @@ def test_a_random_walk_with_a_gap_does_not(tipwatch):
     assert upper - lower == pytest.approx(2 * 1.645, rel=0.35)
 
 
-def test_a_share_stops_at_1_and_one_note_says_so(tipwatch):
+def test_a_share_stops_at_1_only_if_told_and_the_method_is_named(tipwatch):
     write(0.95 * np.exp(-np.random.default_rng(1).normal(0.02, 0.01, 120).cumsum()[::-1]), range(120))
-    result = tipwatch("forecast", "series.csv", "--steps", 30, *SMALL)
-    assert result.err.count("taken for a share") == 1
+    assert "The forecast uses ETS in logs" in tipwatch("forecast", "series.csv", "--steps", 30, "--out", "free").out
+    assert pd.read_csv("free/forecast.csv").iloc[-1, 1] == pytest.approx(0.95 * np.exp(0.6), rel=0.1)
+    tipwatch("forecast", "series.csv", "--steps", 30, "--upper", 1)
     assert pd.read_csv("forecast/forecast.csv", index_col="time").max().tolist() == pytest.approx([1] * 3, abs=0.03)
 
 
@@ -74,3 +75,20 @@ def test_plots_draw_the_numbers_given():
     portraits = forecasts.plot_phase_portraits(truth).axes
     assert [axis.get_xlabel() + axis.get_ylabel() for axis in portraits] == ["ab", "ac", "bc"]
     assert portraits[2].lines[0].get_xydata().tolist() == truth[["b", "c"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("plot", "panels"),
+    [
+        (lambda table, ax: forecasts.plot_forecast(table[:2], table[2:], ax=ax), 2),
+        (lambda table, ax: forecasts.plot_predictions(table, {"mine": table + 1}, ax=ax), 4),
+        (lambda table, ax: forecasts.plot_phase_portraits(table, ax=ax), 1),
+    ],
+)
+def test_plots_draw_on_the_axes_given_and_leave_the_rest_alone(plot, panels):
+    figure, (other, *own) = new_figure(1 + panels)
+    assert plot(pd.DataFrame({"a": [1.0, 2, 3], "b": [3.0, 1, 2]}), own) is figure
+    assert all(axis.lines for axis in own)
+    assert own[0].get_legend()
+    assert not other.lines
+    assert not figure.legends

@@ -1,27 +1,45 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import gamma, norm
-from statsmodels.tsa.api import VAR, AutoReg
 
 from tipwatch import abm, ml
 from tipwatch.core.errors import InputError
-from tipwatch.ml.forecast.baselines import fit_var, forecast_var
-from tipwatch.ml.forecast.coding import Coding
-from tipwatch.ml.forecast.intervals import _shocks
+from tipwatch.ml.forecast.methods.shocks import draw_shocks
+from tipwatch.ml.forecast.network.architectures import build_network
+from tipwatch.ml.forecast.network.features import Memory
 
 SMALL = {"window": 2, "width": 4, "epochs": 2, "rng": 1}
 
 
 def test_hdn_lv_has_the_papers_layers_in_order(cycle):
     kinds = [type(layer).__name__ for layer in cycle[0].network_.layers]
-    assert [kind for kind in kinds if kind not in ("InputLayer", "Reshape")] == [
+    assert [kind for kind in kinds if kind not in ("InputLayer", "Reshape", "Rescaling")] == [
         *["Conv2D", "Dense", "Softmax"],
         *["Dense"] * 4,
         *["GRU", "Dense"],
     ]
+
+
+@pytest.mark.parametrize(("architecture", "rows", "columns"), [("gru", 3, 2), ("hdn_lv", 2, 1), ("hdn_lv", 4, 2)])
+@pytest.mark.parametrize("read_changes", [False, True])
+def test_the_numpy_forward_pass_is_that_of_keras(architecture, rows, columns, read_changes):
+    rng = np.random.default_rng(1)
+    network = build_network(
+        architecture, (rows, columns, 2), depth=2, width=5, input_scale=0.5, read_changes=read_changes, batches=1
+    )
+    network.set_weights([rng.normal(size=weights.shape) for weights in network.get_weights()])
+    windows, memory = rng.normal(size=(7, rows, columns, 2)), Memory(network)
+    ours = memory(windows) @ memory.output_layer[:-1] + memory.output_layer[-1]
+    np.testing.assert_allclose(ours, network(windows), atol=1e-4)
+
+
+def test_a_network_by_name_stands_alone_and_keeps_a_line_straight():
+    line = 20 + np.arange(150) + 3 * np.random.default_rng(1).normal(size=150)
+    forecaster = ml.Forecaster("gru", width=4, epochs=2, rng=1).fit(line)
+    assert forecaster.weights_[0].to_dict() == {"network": 1}
+    assert forecaster.uses_network(steps=30)
+    assert forecaster.forecast(30)[0].iloc[-1] == pytest.approx(199, abs=8)
 
 
 def test_one_step_ahead_halves_the_papers_error_and_scores_say_so(cycle):
@@ -57,7 +75,7 @@ def test_columns_are_matched_by_name_and_a_detached_table_starts_empty(cycle):
     np.testing.assert_allclose(detached.iloc[9:], forecaster.predict(table.iloc[2000:]).iloc[109:], rtol=1e-4)
 
 
-def test_the_compiled_loop_equals_feeding_predictions_back(cycle):
+def test_the_closed_loop_equals_feeding_predictions_back(cycle):
     forecaster, table = cycle
     rows = table.iloc[1990:2060].copy()
     for row in range(10, len(rows)):
@@ -77,10 +95,12 @@ def test_a_forecast_tracks_the_cycle_and_valid_steps_agrees(cycle):
         forecaster.forecast_interval(5)
 
 
-def test_a_forecast_that_runs_away_says_so(cycle):
-    forecaster, table = cycle
+def test_a_forecast_that_runs_away_says_so():
+    forecaster = ml.Forecaster("gru", **SMALL).fit(1.5 ** np.arange(80))
     with pytest.warns(UserWarning, match="ran away"):
-        assert forecaster.forecast(200, after=table.iloc[:100] * 1e4).iloc[-1].isna().all()
+        forecast = forecaster.forecast(2000)[0]
+    assert forecast.isna().tolist() == sorted(forecast.isna()) != [False] * 2000
+    assert forecast.iloc[0] == pytest.approx(1.5**80)
 
 
 def test_under_noise_the_error_is_near_the_floor_and_intervals_cover(noisy):
@@ -100,17 +120,6 @@ def test_far_ahead_the_interval_is_that_of_the_stationary_distribution(noisy):
     np.testing.assert_allclose(exact.cdf(bounds), [0.05, 0.5, 0.95], atol=0.04)
 
 
-def test_a_saved_forecaster_opens_and_gives_the_same_numbers(noisy, tmp_path):
-    forecaster, table = noisy
-    forecaster.save(tmp_path / "f.keras")
-    opened = ml.load(tmp_path / "f.keras")
-    pd.testing.assert_frame_equal(opened.score(table), forecaster.score(table))
-    pd.testing.assert_frame_equal(opened.forecast(20), forecaster.forecast(20))
-    pd.testing.assert_frame_equal(opened.history_, forecaster.history_)
-    with pytest.raises(InputError, match="exists already"):
-        forecaster.save(tmp_path / "f.keras")
-
-
 def test_the_seed_repeats_training_the_optimizer_changes_it_and_dates_survive_saving(tmp_path):
     dates = pd.date_range("2001-01-31", periods=200, freq="ME", tz="Europe/Vienna")
     series = pd.Series(np.sin(np.arange(200) / 3), dates)
@@ -126,31 +135,6 @@ def test_the_seed_repeats_training_the_optimizer_changes_it_and_dates_survive_sa
     pd.testing.assert_frame_equal(predicted, first.predict(series[-5:]))
 
 
-def test_a_datacollectors_counts_with_a_constant_and_a_trend_beside_them():
-    model = abm.InvasionModel(abm.SmallWorld(n=200, mean_degree=4), defector_fraction=0.3, selection=0.01, rng=1)
-    for _ in range(400):
-        model.step()
-    table = model.datacollector.get_model_vars_dataframe().assign(size=200, countdown=np.arange(420, 19, -1))
-    forecaster = ml.Forecaster("gru", **SMALL).fit(table.iloc[:300])
-    forecast, scores = forecaster.forecast(200), forecaster.score(table)
-    assert forecast.index.tolist() == list(range(300, 500))
-    np.testing.assert_allclose(forecast["C"] + forecast["D"], forecast["size"], rtol=1e-4)
-    np.testing.assert_allclose(forecast["countdown"], np.maximum(420 - forecast.index, 0), atol=1e-3)
-    assert scores.loc["forecaster", "error"] < 2 * scores.loc["last value", "error"]
-
-
-@pytest.mark.parametrize("columns", [1, 3])
-def test_the_var_baseline_is_statsmodels(columns):
-    from scipy.signal import lfilter
-
-    noise = np.random.default_rng(1).normal(size=(600, columns))
-    values = 5 + lfilter([1], [1, -0.5, 0.7], noise + np.roll(noise, 1, axis=1) / 2, axis=0)
-    coding = Coding.learn(values, densities=False)
-    ours = forecast_var(fit_var(values, coding, split=480, longest=2), coding, values[None, -2:], steps=5)[0]
-    theirs = VAR(values).fit(2).forecast(values, 5) if columns > 1 else AutoReg(values, 2).fit().forecast(5)[:, None]
-    np.testing.assert_allclose(ours, theirs, rtol=1e-8)
-
-
 @pytest.mark.parametrize(
     ("use", "message"),
     [
@@ -162,13 +146,13 @@ def test_the_var_baseline_is_statsmodels(columns):
         (lambda f, t: f.predict(t.set_axis(pd.date_range("2001", periods=len(t)))), "convert them"),
         (lambda f, t: f.predict_interval(t, level=0.9999), "support at most"),
         (lambda f, t: f.forecast(0), "steps is 0"),
-        (lambda f, t: ml.Forecaster("lstm"), "choose from hdn_lv, gru"),
+        (lambda f, t: ml.Forecaster("lstm").fit(t), "choose from auto, hdn_lv, gru"),
         (lambda f, t: ml.Forecaster().forecast(), "call fit first"),
         (lambda f, t: ml.Forecaster().fit(t.iloc[:21]), "too short"),
         (lambda f, t: ml.Forecaster().fit(np.ones(100)), "constant"),
         (lambda f, t: ml.Forecaster().fit(np.eye(100)), "too many"),
-        (lambda f, t: ml.Forecaster(upper=0.1).fit(t), "No column stays between 0 and 0.1"),
-        (lambda f, t: ml.Forecaster(upper=100, densities=False), "limits only densities"),
+        (lambda f, t: ml.Forecaster(upper=0.1).fit(t), "No column stays at or under 0.1"),
+        (lambda f, t: ml.Forecaster("gru", methods=["ets"]).fit(t), "what 'auto' backtests"),
         (lambda f, t: f.predict_interval(t).coverage(t.iloc[:50]), "lacks some"),
     ],
 )
@@ -177,13 +161,12 @@ def test_misuse_names_the_cause(noisy, use, message):
         use(*noisy)
 
 
+@pytest.mark.filterwarnings("ignore:The errors are systematic")
 @pytest.mark.parametrize(("shares", "limit"), [(np.geomspace(0.05, 0.9, 200), 1), (np.linspace(0, 90, 200), 100)])
 def test_a_rising_share_stops_at_its_limit(shares, limit):
     table = pd.DataFrame({"share": shares, "size": 3 * shares})
-    forecaster = ml.Forecaster("gru", upper=None if limit == 1 else limit, **SMALL).fit(table)
-    with warnings.catch_warnings(record=True, action="always") as notes:
-        forecast, interval = forecaster.forecast(60), forecaster.forecast_interval(60)
-    assert sum("taken for a share" in str(note.message) for note in notes) == 2 * (limit == 1)
+    forecaster = ml.Forecaster("gru", upper=limit, **SMALL).fit(table)
+    forecast, interval = forecaster.forecast(60), forecaster.forecast_interval(60)
     assert forecast["share"].max() == pytest.approx(limit)
     assert max(forecast["share"].max(), interval.upper["share"].max()) <= limit
     assert forecast["size"].iloc[-1] > 3 * limit
@@ -196,7 +179,7 @@ def test_bands_from_few_or_many_errors_cover_a_random_walk(count):
     generator, trained_rows, steps, covered = np.random.default_rng(1), 5 * count, np.arange(1, 21), []
     for _ in range(400):
         drift_error = generator.normal() / trained_rows**0.5
-        shocks = _shocks(generator.normal(size=(1, count, 1)), np.zeros(500, int), 20, trained_rows, generator)
+        shocks = draw_shocks(generator.normal(size=(1, count, 1)), np.zeros(500, int), 20, trained_rows, generator)
         bounds = np.quantile(shocks[..., 0].cumsum(axis=1), [0.05, 0.95], axis=0)
         covered.append(np.diff(norm.cdf(bounds, drift_error * steps, steps**0.5), axis=0))
     assert np.mean(covered) == pytest.approx(0.9, abs=0.025)

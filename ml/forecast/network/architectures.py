@@ -4,16 +4,26 @@ from typing import Any
 
 ARCHITECTURES = ("hdn_lv", "gru")
 FILTERS = 8
+# Batches of training.
+UNROLLING_PAYS = 1500
 
 
-def build_network(architecture: str, shape: tuple[int, int, int], *, depth: int, width: int) -> Any:
+def build_network(
+    architecture: str,
+    shape: tuple[int, int, int],
+    *,
+    depth: int,
+    width: int,
+    input_scale: float,
+    read_changes: bool,
+    batches: int,
+) -> Any:
     """An untrained network. HDN-LV puts a convolution, attention and `depth` dense layers before the same GRU."""
-    from tipwatch.ml.backend import keras
+    from tipwatch.ml.backend import keras, on_cpu
 
     layers, (rows, columns, _) = keras.layers, shape
     window = keras.Input(shape)
-    # Given the changes too, a network learns to extrapolate them rather than the dynamics, and drifts in closed loop.
-    features = window[..., :1]
+    features = layers.Rescaling(input_scale, name="input_scale")(window if read_changes else window[..., :1])
     if architecture == "hdn_lv":
         features = layers.Conv2D(FILTERS, (3, min(3, columns)), padding="same", activation="tanh")(features)
         features = layers.Reshape((rows, -1))(features)
@@ -24,14 +34,6 @@ def build_network(architecture: str, shape: tuple[int, int, int], *, depth: int,
             features = layers.Dense(width, activation="tanh")(features)
     else:
         features = layers.Reshape((rows, -1))(features)
-    # Unrolled, a short window runs about twice as fast on a CPU.
-    memory = layers.GRU(width, unroll=rows <= 16, name="memory")(features)
-    return keras.Model(window, layers.Dense(columns, name="change")(memory))
-
-
-def regressor_model(network: Any) -> Any:
-    """A model that gives what a readout weighs: the network's memory, then the window itself."""
-    from tipwatch.ml.backend import keras
-
-    parts = [network.get_layer("memory").output, keras.layers.Flatten()(network.input)]
-    return keras.Model(network.input, keras.layers.Concatenate()(parts))
+    # Unrolled, a short window runs about twice as fast on a CPU, but takes seconds longer to trace.
+    memory = layers.GRU(width, unroll=rows <= 16 and batches >= UNROLLING_PAYS and on_cpu(), name="memory")(features)
+    return keras.Model(window, layers.Rescaling(1 / input_scale)(layers.Dense(columns, name="change")(memory)))

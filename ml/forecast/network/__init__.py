@@ -1,0 +1,1 @@
+"""The networks of Lin et al. (2022), and our output layer."""

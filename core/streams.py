@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit, uint64
 
+from tipwatch.core.compiling import compiled
+
 INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -19,6 +21,16 @@ def open_stream(seed: int, run: int, purpose: int) -> np.uint64:
     stream = scramble(uint64(seed) + INCREMENT)
     stream = scramble(stream + (uint64(purpose) + uint64(1)) * INCREMENT)
     return scramble(stream + (uint64(run) + uint64(1)) * INCREMENT)
+
+
+def stream_of(seed: int, run: int, purpose: int) -> int:
+    """`open_stream`, for Python."""
+    return int(_open_stream(seed, run, purpose))
+
+
+@compiled
+def _open_stream(seed: int, run: int, purpose: int) -> np.uint64:
+    return open_stream(seed, run, purpose)
 
 
 @njit(inline="always")
@@ -40,3 +52,10 @@ def next_below(stream: np.uint64, count: int) -> tuple[np.uint64, int]:
     """The advanced stream and a whole number in [0, count)."""
     stream, uniform = next_uniform(stream)
     return stream, int(uniform * count)
+
+
+@njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def geometric(uniform: float, chance: float) -> int:
+    """The number of steps up to and including the next one on which something of this chance happens."""
+    failures = np.log1p(-uniform) / np.log1p(-min(chance, 1.0))
+    return 1 + int(failures) if failures < 2.0**62 else 2**62

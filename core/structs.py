@@ -28,6 +28,8 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 
+from tipwatch.core.compiling import compiled
+
 # Python never calls a helper, and leaving out its wrappers saves most of its compiling.
 _INLINED = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _SCALARS = {int: types.int64, bool: types.int64, float: types.float64, np.uint64: types.uint64}
@@ -39,6 +41,9 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
     return njit(function, **_INLINED)  # type: ignore[call-overload]
 
 
+kernel = compiled(error_model="numpy")
+
+
 def array(dtype: Any, dimensions: int = 1, *, readonly: bool = False) -> types.Array:
     """The type of a struct's array, as in `weights: Annotated[np.ndarray, array(float)]`."""
     return types.Array(from_dtype(np.dtype(dtype)), dimensions, "C", readonly=readonly)
@@ -47,6 +52,7 @@ def array(dtype: Any, dimensions: int = 1, *, readonly: bool = False) -> types.A
 Bools = Annotated[np.ndarray, array(np.bool_)]
 Floats = Annotated[np.ndarray, array(np.float64)]
 Integers = Annotated[np.ndarray, array(np.int64)]
+Table = Annotated[np.ndarray, array(np.float64, 2)]
 # Unsigned indices spare numba's test for negative ones.
 Indices = Annotated[np.ndarray, array(np.uint32)]
 
@@ -225,3 +231,19 @@ def _caller(result: types.Type) -> Any:
 
 # In compiled code, `call(address, *arguments)` returns an int, `evaluate` a float and `perform` nothing.
 call, evaluate, perform = _caller(types.int64), _caller(types.float64), _caller(types.none)
+
+
+@intrinsic
+def prefetch(_: Any, values: Any, index: Any) -> Any:
+    """Have the processor start to fetch `values[index]`, and go on without waiting."""
+
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> None:
+        data = context.make_array(values)(context, builder, given[0]).data
+        place = builder.bitcast(
+            builder.gep(data, [context.cast(builder, given[1], index, types.int64)]), cgutils.voidptr_t
+        )
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read, to keep near, and data
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *(flag.type for flag in flags)])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [place, *flags])
+
+    return types.none(values, index), generate

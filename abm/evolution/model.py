@@ -1,27 +1,28 @@
-"""The invasion as a Mesa model."""
+"""Any game on a network as a Mesa model."""
 
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import mesa
+import networkx as nx
 import numpy as np
 
-from tipwatch.abm.base import SeededModel
-from tipwatch.abm.evolution import engine, risk
-from tipwatch.abm.evolution.agents import Player
-from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
-from tipwatch.abm.evolution.ensemble import Origin
-from tipwatch.abm.evolution.game import Game, Schedule
-from tipwatch.abm.evolution.population import FEATURES, new_population, settle
-from tipwatch.abm.evolution.runner import opening
+from tipwatch.abm.base import FixedGrid, RiskQuestion, SeededModel, refuses_seed
+from tipwatch.abm.evolution.agents import Player, Strategy
+from tipwatch.abm.evolution.batches import Openings
+from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Changer, Fitness, Varying
+from tipwatch.abm.evolution.game import AnyGame
+from tipwatch.abm.evolution.replay import evolution_arguments
+from tipwatch.abm.evolution.rule import Rule
+from tipwatch.abm.evolution.runner import start_run
+from tipwatch.abm.evolution.setting import Setting
 from tipwatch.abm.evolution.snapshot import Snapshot
-from tipwatch.abm.evolution.tables import tabulate
-from tipwatch.abm.networks import GivenGraph, Network, SmallWorld, as_source
-from tipwatch.abm.replaying import pick_run
-from tipwatch.core import checks
+from tipwatch.abm.evolution.starts import Placed, Start
+from tipwatch.abm.networks import Network, SmallWorld, Source
+from tipwatch.core import checks, intervals
 from tipwatch.core.errors import InputError
-from tipwatch.core.intervals import Estimate
 from tipwatch.core.seeds import Rng, child_seed
 
 if TYPE_CHECKING:
@@ -32,44 +33,52 @@ DEFAULT_NETWORK = SmallWorld()
 
 def _setting(name: str) -> Any:
     """One of the dynamics, as an attribute that takes effect when it is set."""
-
-    def change(model: InvasionModel, value: Any) -> None:
-        model._adopt(dataclasses.replace(model._dynamics, **{name: value}))
-
-    return property(lambda model: getattr(model._dynamics, name), change, doc=f"The {name}; it may be set in mid-run.")
-
-
-def _count(name: str, meaning: str) -> Any:
-    position = FEATURES.index(name)
-    return property(lambda model: model._counts.item(position), doc=f"The number of {meaning}.")
+    return property(
+        lambda model: getattr(model._run.setting.dynamics, name),
+        lambda model, value: model._adopt(**{name: value}),
+        doc=f"The {name}; it may be set in mid-run.",
+    )
 
 
-class InvasionModel(SeededModel):
-    """Cooperators and defectors on a network, one update a step, until all play alike.
+def _report(name: str, model: EvolutionModel) -> float:
+    return model._row[name]
 
-    The arguments are those of `simulate_invasions`, and the model is that ensemble's run number `replicate`. Under
-    `mesa.batch_run`, give the seed as `entropy`. The DataCollector holds C, D, CC, CD and DD, with the start as row 0;
-    `model_reporters` adds to them, and `agent_reporters` records the agents.
+
+class EvolutionModel(SeededModel):
+    """Any game on a network, one generation a step, until nothing can change.
+
+    The arguments are those of `simulate_evolution`, and the model is that ensemble's run number `replicate`. Under
+    `mesa.batch_run`, give the seed as `entropy`. The DataCollector holds each strategy's share under its name, with the
+    start as row 0; `model_reporters` adds to them, and `agent_reporters` records the agents.
+
+    Attributes:
+        strategy_names: The game's strategies, in order.
     """
 
     game, selection, rule = _setting("game"), _setting("selection"), _setting("rule")
     payoff, fitness, mutation = _setting("payoff"), _setting("fitness"), _setting("mutation")
-    C, D = _count("C", "cooperators"), _count("D", "defectors")
-    CC, DD = _count("CC", "links between cooperators"), _count("DD", "links between defectors")
-    CD = _count("CD", "links on which a defector exploits a cooperator")
+    rewiring = _setting("rewiring")
 
+    @refuses_seed
     def __init__(
         self,
         network: Network = DEFAULT_NETWORK,
         *,
-        game: Game | Schedule = DEFAULT_GAME,
-        selection: float | Schedule = 0.1,
-        defector_fraction: float | None = None,
-        defectors: Iterable[Hashable] | None = None,
-        rule: str = "death_birth",
+        game: Varying[AnyGame] = DEFAULT_GAME,
+        rule: str | Rule | Changer = "death_birth",
+        selection: Varying[float] = 0.1,
         payoff: str = "accumulated",
         fitness: Fitness = "linear",
-        mutation: float = 0.0,
+        mutation: Varying[float] = 0.0,
+        update: str = "asynchronous",
+        self_play: bool = False,
+        interaction: Network | None = None,
+        rewiring: Changer | None = None,
+        weight: str | None = "weight",
+        shares: Mapping[str, float] | None = None,
+        placed: Placed | None = None,
+        committed: Placed | None = None,
+        measures: Iterable[str] = (),
         model_reporters: Mapping[str, Any] | None = None,
         agent_reporters: Mapping[str, Any] | None = None,
         rng: Rng = None,
@@ -77,97 +86,155 @@ class InvasionModel(SeededModel):
         replicate: int = 0,
     ) -> None:
         super().__init__(rng=rng, entropy=entropy, replicate=replicate)
-        dynamics = Dynamics(
-            game=game, selection=selection, rule=rule, payoff=payoff, fitness=fitness, mutation=mutation
+        setting = Setting.of(
+            network,
+            weight=weight,
+            interaction=interaction,
+            committed=committed,
+            invasion=False,
+            measures=measures,
+            game=game,
+            rule=rule,
+            selection=selection,
+            payoff=payoff,
+            fitness=fitness,
+            mutation=mutation,
+            update=update,
+            self_play=self_play,
+            rewiring=rewiring,
         )
-        source = as_source(network)
+        start = Start.of(setting.source, setting.dynamics.strategies, setting.committed, shares=shares, placed=placed)
+        self._open(setting, start.draw(self.entropy, self.replicate), network, model_reporters, agent_reporters)
+
+    def _open(self, setting: Setting, start: Any, network: Network, reporters: Any, agent_reporters: Any) -> None:
+        source, names = setting.source, setting.dynamics.strategies
         checks.fits_in_memory(f"{source.n:,} agents", 1000 * (source.n + source.link_count), cure="use fewer nodes")
-        start = opening(source, defector_fraction, defectors)
-        self._graph = source.adjacency(self.entropy, self.replicate)
-        self._source = GivenGraph(source.labels, self._graph.links())
-        self._population = new_population(source.n, with_tree=True)
-        self._counts = np.zeros(len(FEATURES), np.int32)
-        self._dynamics, self._tables = dynamics, tabulate(dynamics, self._graph.starts)
-
-        only = np.zeros(1, np.int64)
-        batch = engine.Batch(self.entropy, engine.RUN_STREAM, only + self.replicate, only, only, 1, 0)
-        settle(self._population, self._graph, self._tables.first)
-        engine.begin(self._population, self._graph, self._tables, start, batch, 0)
-        self._play(0)
-
-        self._place(self._source.graph(0, 0), [Player(self, index) for index in range(source.n)], network=network)
-        reporters = {**{name: name for name in FEATURES}, **(model_reporters or {})}
-        self.datacollector = mesa.DataCollector(reporters, dict(agent_reporters or {}))
-        self._begin()
+        self.strategy_names: tuple[str, ...] = tuple(Strategy) if names == ("C", "D") else names
+        self._run = start_run(setting, start, seed=self.entropy, number=self.replicate)
+        self._graph_at, self._graph = self._run.updates, self._run.network()
+        self._place(self._graph.graph(0, 0), [Player(self, index) for index in range(source.n)], network=network)
+        self._row = self._measure()
+        ours = {name: partial(_report, name) for name in self._row}
+        self.datacollector = mesa.DataCollector({**ours, **(reporters or {})}, dict(agent_reporters or {}))
+        self._collect()
 
     @classmethod
     def replay(cls, runs: xr.Dataset, *, run: int, **changes: Any) -> Self:
-        """The model that plays run number `run` of an ensemble, step for step. `changes` go to the constructor."""
-        origin, chosen = Origin.of(runs), pick_run(runs, run)
-        if "counts" in chosen and set(chosen["counts"].dims) == {"run", "step", "feature"}:
-            risk.replay_windows(chosen, origin, workers=1)
-        start = {} if changes.keys() & origin.start.keys() else origin.start
-        return cls(
-            network=origin.source, **origin.dynamics.arguments() | start | changes, rng=origin.seed, replicate=run
-        )
+        """The model that plays run number `run` of an ensemble, step for step. `changes` go to the constructor.
+
+        A file holds no code, so in a new process give your own `rule`, `game` or `fitness` again.
+        """
+        return cls(**evolution_arguments(runs, run, changes))
 
     @property
-    def defects(self) -> np.ndarray:
-        """Whether each node defects, in the order of `grid.G`. This is a read-only copy."""
-        defects = (self._population.situation & 1).astype(bool)
-        defects.flags.writeable = False
-        return defects
+    def grid(self) -> FixedGrid:
+        """The agents on the graph as it is now. `grid.G` is a frozen networkx graph."""
+        if (network := self._network()) is not self._drawn:
+            graph = network.graph(0, 0)
+            graph.add_nodes_from(self._grid.G.nodes(data=True))
+            self._grid.G, self._drawn = nx.freeze(graph), network
+        return self._grid
+
+    @grid.setter
+    def grid(self, grid: FixedGrid) -> None:
+        self._grid, self._drawn = grid, self._graph
+
+    @property
+    def strategies(self) -> np.ndarray:
+        """Each node's strategy, as its position in the game, in the order of `grid.G`. This is a read-only copy."""
+        strategies = self._run.strategies.copy()
+        strategies.flags.writeable = False
+        return strategies
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each strategy's share of the nodes."""
+        setting = self._run.setting
+        return dict(zip(setting.dynamics.strategies, (self._run.counts / setting.n).tolist(), strict=True))
+
+    @property
+    def payoffs(self) -> np.ndarray:
+        """Each node's payoff, in the order of `grid.G`."""
+        self._run.catch_up()
+        return self._run.payoffs()
+
+    @property
+    def generation(self) -> int:
+        """The whole generations played."""
+        return self._run.updates // self._run.setting.n
 
     @property
     def collapsed(self) -> bool:
-        """Whether everyone defects."""
-        return self.C == 0
+        """Whether only committed nodes still play "C", or the first strategy in a game without C and D."""
+        setting = self._run.setting
+        return bool(self._run.counts[setting.cooperation] <= setting.committed_cooperators)
 
     def agent_at(self, node: Hashable) -> Player:
         """The agent on the node with this label."""
-        if node not in self.grid.G:
+        if node not in self._grid.G:
             raise InputError(f"The node {node!r} is not in the graph; use one of the labels in model.grid.G.")
-        return self.grid.get_cell_list_contents([node])[0]
+        return self._grid.get_cell_list_contents([node])[0]
 
-    def collapse_risk(
-        self, *, continuations: int = 1000, max_steps: int | None = None, rng: Rng = None, workers: int | None = None
-    ) -> Estimate:
-        """The chance that the present state ends in collapse, from continuing a copy of it many times.
+    def advance(self, updates: int) -> None:
+        """Play so many updates, without collecting data or counting a step."""
+        self._run.advance(self._run.updates + checks.whole("updates", updates, low=0))
+        self._changed()
 
-        The continuations follow the model's settings and schedules, but have no mutation and do not call a subclass's
-        `step`. The model is left as it was. The default seed comes from the model's seed and step.
-        """
+    def collapse_risk(self, *, rng: Rng = None, progress: bool = False, **options: Any) -> intervals.Estimate:
+        """`abm.collapse_risk` of this model. The default seed comes from the model's seed and step."""
+        from tipwatch.abm.risk.collapse import collapse_risk
+
         rng = child_seed(self.entropy, self.replicate, self.steps) if rng is None else rng
-        outcomes = self.snapshot().play_on(continuations=continuations, max_steps=max_steps, rng=rng, workers=workers)
-        return risk.estimate(*outcomes)
+        return collapse_risk(self, rng=rng, progress=progress, **options)
 
     def snapshot(self) -> Snapshot:
         """The present graph, rules and strategies, to play on or to measure while the model goes its own way."""
-        return Snapshot(self._source, self._dynamics, self.defects, self._clock)
+        setting = self._run.setting
+        if setting.dynamics.changer:
+            setting = dataclasses.replace(setting, source=self._network())
+        return Snapshot(setting, self.strategies, self._run.updates)
 
-    @property
-    def _clock(self) -> int:
-        """The updates played, by which schedules go. A subclass may play several in one of Mesa's steps."""
-        return self._population.status["step"].item()
+    def _network(self) -> Source:
+        if self._graph_at != self._run.updates:
+            self._graph_at, self._graph = self._run.updates, self._run.network()
+        return self._graph
+
+    def _measure(self) -> dict[str, Any]:
+        return self.shares | self._run.measures()
 
     def _advance(self) -> None:
-        self._play(1)
+        self._run.advance(self._run.updates + self._run.setting.unit)
+        self._row = self._measure()
 
-    def _play(self, steps: int) -> None:
-        engine.play_steps(self._population, self._graph, self._tables, steps, self._counts)
+    def _changed(self) -> None:
+        self._row = self._measure()
+        self._update_running()
 
     def _has_ended(self) -> bool:
-        return not self.CD and not self._tables.mutation
+        return self._run.ended
 
-    def _switch(self, index: int) -> None:
-        engine.intervene(self._population, self._graph, self._tables, index)
-        self._play(0)
-        self._update_running()
+    def _reseed(self, seed: int) -> None:
+        self._run.reseed(seed)
 
-    def _adopt(self, dynamics: Dynamics) -> None:
-        self._dynamics, self._tables, before = dynamics, tabulate(dynamics, self._graph.starts), self._tables
-        status = self._population.status
-        status["due"], status["stage"], status["weighed_stage"] = 0, 0, -1
-        if self._tables.mutation != before.mutation:
-            status["next_mutation"] = 0
-        self._update_running()
+    def _step_limit(self) -> int | None:
+        return self._run.setting.step_limit
+
+    def _compiled_risk(self, question: RiskQuestion) -> intervals.Estimate | None:
+        from tipwatch.abm.evolution.risk import compiled_risk
+
+        return compiled_risk(self.snapshot(), question)
+
+    def _adopt(self, **changes: Any) -> None:
+        old = self._run.setting
+        setting = old.changed(**changes)
+        if type(setting.dynamics.changer) is not type(old.dynamics.changer):
+            raise InputError("A model keeps its way of changing the network; build another for that.")
+        if setting.is_tabulated and not old.is_tabulated:
+            vars(setting)["is_tabulated"] = False  # The general path plays anything.
+        if setting.is_tabulated == old.is_tabulated:
+            self._run.adopt(setting)
+        else:
+            start = Openings.of_states(self._run.strategies[None], self._run.updates)
+            seed = int(self.rng.spawn(1)[0].integers(2**62))
+            self._run = start_run(setting, start, seed=seed, number=self.replicate)
+        self._changed()

@@ -1,143 +1,157 @@
-"""The state of one run, and the one way in which it changes: a node switches strategy.
+"""The `population` that an update rule is handed."""
 
-Indices are unsigned in the hot paths, which spares numba's test for negative ones.
-"""
-
-from typing import NamedTuple
+import math
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import njit, objmode, types, uint64
+from numba.extending import overload
 
-from tipwatch.abm.networks import Adjacency
-from tipwatch.core.compiling import compiled
+from tipwatch.abm.evolution.randomness import Random
+from tipwatch.core.errors import InputError
+from tipwatch.core.structs import Floats, Struct, address_of, array, evaluate, inlined, kernel
 
-FEATURES = ("C", "D", "CC", "CD", "DD")
+if TYPE_CHECKING:
+    from tipwatch.abm.evolution.dynamics import Dynamics
 
-# A call between compiled functions would otherwise count references to every array that it is handed.
-kernel = compiled(error_model="numpy", _nrt=False)
-inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
-
-# The turns that the local rules draw at once.
-AHEAD = 256
-
-STATUS = np.dtype(
-    [
-        ("stream", "u8"),
-        ("step", "i8"),
-        ("due", "i8"),  # the next step that may change something, or 0 if that is not drawn yet
-        ("next_mutation", "i8"),  # likewise
-        ("stage", "i8"),
-        ("weighed_stage", "i8"),  # the stage whose fitness the birth-death tree holds, or -1
-        ("reach", "i8"),  # the length of `reached`, or n once every node counts as reached
-        ("D", "i8"),
-        ("CD", "i8"),
-        ("DD", "i8"),
-        ("nodes", "u4", AHEAD),  # room for those turns
-        ("lots", "i8", AHEAD),
-    ],
-    align=True,
-)
-
-# Drawing the wait for a turn among the reached nodes pays while they are fewer than one in this many.
-SPARSE = 8
-# Neighbours are updated in whole blocks, adding 0 beyond the last, so the processor guesses the loop's end better.
-BLOCK = 4
+Positions = Annotated[np.ndarray, array(np.int32, readonly=True)]
+Weights = Annotated[np.ndarray, array(np.float64, readonly=True)]
 
 
-class Population(NamedTuple):
-    status: np.ndarray  # one STATUS
-    situation: np.ndarray  # by node; see tables.py. Its lowest bit says whether the node defects.
-    calm: np.ndarray  # each node's situation when all cooperate
-    reached: np.ndarray  # the nodes that have ever defected or had a defecting neighbour; no other can switch
-    is_reached: np.ndarray
-    tree: np.ndarray  # birth-death's sums; see birth_death.py
+class Lookup(Struct):
+    """A number for each node, worked out when it is indexed, so that a switch need not update them all."""
+
+    function: int
+    population: int
+    n: int
 
 
-def new_population(n: int, *, with_tree: bool) -> Population:
-    """Room for a run on n nodes. `settle` must be called next."""
-    tree = np.zeros((2 * n if with_tree else 0, 2))
-    nodes = (np.zeros(n, np.uint32) for _ in range(3))
-    return Population(np.zeros(1, STATUS), *nodes, np.zeros(n, np.bool_), tree)  # type: ignore[call-arg]
+@overload(operator.getitem, jit_options={"forceinline": True})
+def _look_up(lookup: Any, node: Any) -> Any:
+    def of_one(lookup: Any, node: Any) -> Any:
+        if uint64(node) >= uint64(lookup.n):
+            raise IndexError("there is no such node")
+        return evaluate(lookup.function, lookup.population, node)
+
+    def of_many(lookup: Any, node: Any) -> Any:
+        return np.array([lookup[each] for each in node])
+
+    if isinstance(lookup, Lookup.Type):
+        return of_one if isinstance(node, types.Integer) else of_many if isinstance(node, types.Array) else None
+
+
+class Population(Struct):
+    """Everyone's present state, for compiled code. Nodes and strategies are given by their positions.
+
+    Attributes:
+        n: The number of nodes.
+        strategy: Each node's strategy.
+        payoff: Each node's payoff, as `payoff[node]` or `payoff[array of nodes]`.
+        fitness: Likewise the fitness that this payoff gives, which is at least 0.
+        counts: How many play each strategy.
+        selection: The strength of selection.
+    """
+
+    n: int
+    strategy: Annotated[np.ndarray, array(np.int16, readonly=True)]
+    payoff: Lookup
+    fitness: Lookup
+    counts: Annotated[np.ndarray, array(np.int64, readonly=True)]
+    selection: float
+    # A node learns from `others[starts[node]:stops[node]]`. `link_weights` lies beside `others`, or is empty.
+    starts: Positions
+    stops: Positions
+    others: Positions
+    link_weights: Weights
+    # A node's payoff spans at most `reach[node] * span`.
+    reach: Weights
+    span: float
+    # Exponential fitness is relative to the payoff `shift`, which a rule may move to avoid overflow.
+    exponential: bool
+    shift: float
+    scratch: Floats  # one for each strategy
+
+    def neighbours(self, node: int) -> np.ndarray:
+        """The nodes that this one can learn from: on a directed graph, those that point at it."""
+        return self.others[self.starts[_checked(self, node)] : self.stops[node]]
+
+    def degree(self, node: int) -> int:
+        """The number of those neighbours."""
+        return self.stops[_checked(self, node)] - self.starts[node]
+
+    def weights(self, node: int) -> np.ndarray:
+        """The weights of the links to those neighbours, in their order, as a new array."""
+        weights = np.empty(self.degree(node))
+        for index in range(len(weights)):
+            weights[index] = weight_of(self, self.starts[node] + index)
+        return weights
+
+    def random_neighbour(self, node: int, rng: Random) -> int:
+        """A neighbour drawn by the weight of its link, or the node itself if it has none."""
+        start, stop = self.starts[_checked(self, node)], self.stops[node]
+        if start == stop:
+            return node
+        index = rng.weighted(self.link_weights[start:stop]) if len(self.link_weights) else rng.integers(stop - start)
+        return self.others[uint64(start + index)]
+
+
+@inlined
+def _checked(population: Population, node: int) -> int:
+    if uint64(node) >= uint64(population.n):
+        raise IndexError("there is no such node")
+    return uint64(node)
+
+
+@inlined
+def weight_of(population: Population, slot: int) -> float:
+    return population.link_weights[uint64(slot)] if len(population.link_weights) else 1.0
+
+
+def equip(population: Population, dynamics: Dynamics, *, earn: int) -> None:
+    """Give a population of `n` nodes its payoffs, from the address of `earn(population, node)`, and their fitness."""
+    first = dynamics.stages[0]
+    if dynamics.own_fitness and dynamics.rule.uses_fitness:
+        weigh = dynamics.own_fitness.address(_own_fitness)
+    else:
+        weigh = address_of(_exponential if dynamics.is_exponential else _linear, float, Population, int)
+    population.payoff = Lookup(function=earn, population=population.address, n=population.n)
+    population.fitness = Lookup(function=weigh, population=population.address, n=population.n)
+    population.selection, population.span = first.selection, first.game.span or 0
+    population.exponential, population.scratch = dynamics.is_exponential, np.zeros(len(first.game.strategies))
 
 
 @kernel
-def settle(population: Population, graph: Adjacency, first: np.ndarray) -> None:
-    """Move onto a graph. `clear` must be called next."""
-    for node in range(len(population.calm)):
-        population.calm[node] = first[graph.starts[node + 1] - graph.starts[node]]
-    population.status[0].reach = len(population.calm)
+def _linear(population: Population, node: int) -> float:
+    return max(1 + population.selection * (population.payoff[node] - 1), 0.0)
 
 
 @kernel
-def clear(population: Population) -> None:
-    """Make everyone cooperate, at a cost that follows the last invasion's reach."""
-    status, n = population.status[0], len(population.calm)
-    for index in range(status.reach):
-        node = uint64(index if status.reach == n else population.reached[index])
-        population.situation[node] = population.calm[node]
-        population.is_reached[node] = False
-    status.reach = status.D = status.CD = status.DD = 0
+def _exponential(population: Population, node: int) -> float:
+    return math.exp(population.selection * (population.payoff[node] - population.shift))
 
 
-@inlined
-def switch(population: Population, graph: Adjacency, node: int) -> None:
-    """Switch a node's strategy, and keep the counts and its neighbours' situations right."""
-    status, situation = population.status[0], population.situation
-    start, stop = uint64(graph.starts[node]), uint64(graph.starts[node + uint64(1)])
-    change = 1 - 2 * int64(situation[node] & 1)
-    defecting = int64(situation[node] - population.calm[node]) >> 1
-    situation[node] ^= 1
-    status.D += change
-    status.DD += change * defecting
-    status.CD += change * (int64(stop - start) - 2 * defecting)
-    slot, last = start, uint64(len(graph.neighbours) - 1)
-    while slot < stop:
-        for _ in range(BLOCK):
-            situation[neighbour(graph, min(slot, last))] += 2 * change * (slot < stop)
-            slot += uint64(1)
+def _own_fitness(function: Callable[[float, float], float]) -> tuple[Any, tuple[Any, ...]]:
+    """Any Python function may be a fitness, so one that numba cannot compile is called through Python."""
+    try:
+        ask = njit("float64(float64, float64)", error_model="numpy")(function)
+    except Exception:
 
+        def as_float(payoff: float, selection: float) -> float:
+            return float(function(payoff, selection))
 
-@inlined
-def extend_reach(population: Population, graph: Adjacency, node: int) -> None:
-    """Count a node that has switched, and its neighbours, as reached."""
-    status, n = population.status[0], len(population.situation)
-    if status.reach < n:
-        _reach(population, node)
-        for slot in range(graph.starts[node], graph.starts[node + uint64(1)]):
-            _reach(population, neighbour(graph, slot))
-        if status.reach * SPARSE > n:
-            status.reach = n
+        @njit
+        def ask(payoff: float, selection: float) -> float:
+            with objmode(answer="float64"):
+                answer = as_float(payoff, selection)
+            return answer
 
+    @njit(error_model="numpy")
+    def fitness(population: Population, node: int) -> float:
+        answer = ask(population.payoff[node], population.selection)
+        if not abs(answer) < 1e250:
+            raise InputError("The fitness function gives nan or infinity for some payoff; make it finite there.")
+        return max(answer, 0.0)
 
-@inlined
-def neighbour(graph: Adjacency, slot: int) -> int:
-    return uint64(np.uint32(graph.neighbours[uint64(slot)]))
-
-
-@inlined
-def _reach(population: Population, node: int) -> None:
-    if not population.is_reached[node]:
-        population.is_reached[node] = True
-        population.reached[population.status[0].reach] = node
-        population.status[0].reach += 1
-
-
-@inlined
-def is_frozen(population: Population, mutation: float) -> bool:
-    defectors = population.status[0].D
-    return (defectors == 0 or defectors == len(population.situation)) and mutation == 0
-
-
-@inlined
-def write_counts(population: Population, graph: Adjacency, counts: np.ndarray) -> None:
-    """Write the five FEATURES."""
-    status = population.status[0]
-    counts[0], counts[1] = len(population.situation) - status.D, status.D
-    counts[2], counts[3], counts[4] = len(graph.neighbours) // 2 - status.CD - status.DD, status.CD, status.DD
-
-
-@inlined
-def geometric(uniform: float, chance: float) -> int:
-    """The number of steps up to and including the next one on which something of this chance happens."""
-    failures = np.log1p(-uniform) / np.log1p(-min(chance, 1.0))
-    return 1 + int(failures) if failures < 2.0**62 else 2**62
+    return fitness, (float, Population, int)

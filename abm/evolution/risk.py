@@ -1,24 +1,29 @@
 """The chance of collapse from a given state, by continuing it many times."""
 
-import dataclasses
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
-from tipwatch.abm.evolution.engine import CONTINUATION_STREAM, Openings
+from tipwatch.abm.evolution.batches import FEATURES, Openings
+from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Fitness
 from tipwatch.abm.evolution.ensemble import Origin
-from tipwatch.abm.evolution.game import Game, Schedule
-from tipwatch.abm.evolution.population import FEATURES
-from tipwatch.abm.evolution.runner import openings_from_states, play, positions_of, step_limit
-from tipwatch.abm.networks import Network, Source, one_graph
+from tipwatch.abm.evolution.game import AnyGame, Schedule
+from tipwatch.abm.evolution.rule import Rule
+from tipwatch.abm.evolution.runner import play, play_on
+from tipwatch.abm.evolution.setting import Setting
+from tipwatch.abm.evolution.snapshot import Snapshot
+from tipwatch.abm.evolution.starts import positions_of
+from tipwatch.abm.networks import Network, one_graph
 from tipwatch.abm.replaying import NO_REPLAY
 from tipwatch.core import checks, intervals
 from tipwatch.core.errors import InputError
 from tipwatch.core.seeds import Rng, seed_from
+
+if TYPE_CHECKING:
+    from tipwatch.abm.base import RiskQuestion
 
 
 def window_states(runs: xr.Dataset, *, workers: int | None = None) -> xr.Dataset:
@@ -29,15 +34,15 @@ def window_states(runs: xr.Dataset, *, workers: int | None = None) -> xr.Dataset
     """
     origin = Origin.of(runs)
     defects, _ = replay_windows(runs, origin, workers)
-    source, numbers = origin.source, runs["run"].values
+    source, numbers = origin.setting.source, runs["run"].values
     checks.fits_in_memory(
         "The runs' graphs", 50 * source.link_count * len(numbers) * source.varies, cure="take fewer runs"
     )
-    links = source.stack(origin.seed, numbers).links()
+    links = source.stack(origin.seed, numbers).links() if source.varies else source.edges(0, 0)[0].copy()
     return xr.Dataset(
         {
             "defects": (("run", "node"), defects),
-            "links": (("run", "link", "end"), links) if source.varies else (("link", "end"), links[0]),
+            "links": (("run", "link", "end"), links) if source.varies else (("link", "end"), links),
         },
         coords={"run": numbers, "node": pd.Index(source.labels, tupleize_cols=False)},
     )
@@ -46,25 +51,30 @@ def window_states(runs: xr.Dataset, *, workers: int | None = None) -> xr.Dataset
 def continue_runs(
     runs: xr.Dataset, *, continuations: int = 100, rng: Rng = None, workers: int | None = None, progress: bool = True
 ) -> xr.Dataset:
-    """Play each run on from the last step of its window, many times, with fresh randomness and without mutation.
+    """Play each run on from the last step of its window, many times, with fresh randomness.
 
     Returns `collapsed` and `finished` (run, continuation). The share of collapses estimates the most that any
     predictor could know at the window's end.
     """
     origin = Origin.of(runs)
+    if origin.setting.dynamics.mutates:
+        raise InputError(
+            "With mutation no run has a final outcome; for a collapse within some steps, "
+            "give abm.InvasionModel.replay(runs, run=...) to abm.collapse_risk with a horizon."
+        )
     defects, step = replay_windows(runs, origin, workers)
-    collapsed, finished = play_on(
-        origin.source,
-        origin.dynamics,
-        openings_from_states(defects, step=step),
+    defectors = play_on(
+        origin.setting,
+        Openings.of_states(defects, step),
         names=runs["run"].values,
         graph_seed=origin.seed,
         repeats=checks.whole("continuations", continuations),
-        max_steps=None if origin.dynamics.mutation else origin.max_steps - step,
-        rng=rng,
+        max_updates=origin.max_steps - step,
+        seed=seed_from(rng),
         workers=workers,
         progress=progress,
-    )
+    ).count
+    collapsed, finished = defectors == origin.setting.n, defectors % origin.setting.n == 0
     dimensions = ("run", "continuation")
     variables = {"collapsed": (dimensions, collapsed), "finished": (dimensions, finished)}
     return xr.Dataset(variables, coords={"run": runs["run"].values})
@@ -73,11 +83,12 @@ def continue_runs(
 def vulnerability(
     network: Network,
     *,
-    game: Game | Schedule = DEFAULT_GAME,
+    game: AnyGame | Schedule = DEFAULT_GAME,
     selection: float | Schedule = 0.1,
-    rule: str = "death_birth",
+    rule: str | Rule = "death_birth",
     payoff: str = "accumulated",
     fitness: Fitness = "linear",
+    weight: str | None = "weight",
     nodes: Iterable[Hashable] | None = None,
     runs: int = 2000,
     max_steps: int | None = None,
@@ -90,20 +101,20 @@ def vulnerability(
     The arguments are those of `simulate_invasions`; `nodes` limits the table to some. The rows follow the graph's
     order, and hold `degree`, `collapse_probability` with its 95% interval, and the number of `unfinished` runs.
     """
-    dynamics = Dynamics(game=game, selection=selection, rule=rule, payoff=payoff, fitness=fitness)
-    source = one_graph(network)
+    source = one_graph(network, weight=weight)
+    setting = Setting.of(source, game=game, selection=selection, rule=rule, payoff=payoff, fitness=fitness)
     positions = np.arange(source.n, dtype=np.int32) if nodes is None else positions_of(source, nodes)
-    collapsed, finished = play_on(
-        source,
-        dynamics,
-        Openings(np.arange(len(positions) + 1), positions, 0, 0),
+    defectors = play_on(
+        setting,
+        Openings.of_nodes(positions),
         names=positions,
         repeats=checks.whole("runs", runs),
-        max_steps=max_steps,
-        rng=rng,
+        max_updates=max_steps,
+        seed=seed_from(rng),
         workers=workers,
         progress=progress,
-    )
+    ).count
+    collapsed, finished = defectors == source.n, defectors % source.n == 0
     degrees = np.diff(source.adjacency(0, 0).starts)[positions]
     rows = [
         {"degree": degree, **estimate(fell, ended).columns("collapse_probability"), "unfinished": (~ended).sum()}
@@ -113,44 +124,28 @@ def vulnerability(
     return pd.DataFrame(rows, index=pd.Index(labels, name="node", tupleize_cols=False))
 
 
+def compiled_risk(snapshot: Snapshot, question: RiskQuestion) -> intervals.Estimate | None:
+    """`collapse_risk` of a model at this moment, or None if only copies of the model can tell."""
+    setting = snapshot.setting
+    # A model is asked whether it has collapsed once a generation, and by then a lost strategy may be back.
+    can_return = not setting.invasion and (
+        setting.dynamics.mutates or not setting.dynamics.rule.copies or setting.committed_cooperators
+    )
+    if setting.dynamics.changer or can_return or question.precision is not None:
+        return None
+    collapsed, finished, steps = snapshot.continued(
+        question.max_steps, question.continuations, question.seed, question.workers, progress=question.progress
+    )
+    if finished.all() and not steps.any():
+        return intervals.Chance(*[float(collapsed[0])] * 3, method="exact")
+    unfinished = 0 if question.horizon else int((~finished).sum())
+    time = intervals.mean_duration(steps[collapsed]) if collapsed.any() else None
+    return intervals.counted(int(collapsed.sum()), len(collapsed), unfinished=unfinished, time=time)
+
+
 def estimate(collapsed: np.ndarray, finished: np.ndarray) -> intervals.Estimate:
     """The collapse probability from one state's continuations."""
     return intervals.proportion(int(collapsed.sum()), int(finished.sum()), unknown=int((~finished).sum()))
-
-
-def play_on(
-    source: Source,
-    dynamics: Dynamics,
-    openings: Openings,
-    *,
-    names: np.ndarray,
-    graph_seed: int = 0,
-    repeats: int,
-    max_steps: int | None,
-    rng: Rng,
-    **execution: Any,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each repeat of each opening collapsed, and whether it finished. `names` picks graphs and streams."""
-    names = np.asarray(names, np.int64)
-    results, _ = play(
-        source,
-        dataclasses.replace(dynamics, mutation=0),
-        openings,
-        total=len(names) * repeats,
-        plan=lambda items: (
-            names[items // repeats] * repeats + items % repeats,
-            names[items // repeats],
-            items // repeats,
-        ),
-        seed=seed_from(rng),
-        graph_seed=graph_seed,
-        last_step=openings.step + step_limit(source, max_steps),
-        purpose=CONTINUATION_STREAM,
-        description="Continuing runs",
-        **execution,
-    )
-    defectors = results.defectors.reshape(len(names), repeats)
-    return defectors == source.n, (defectors == source.n) | (defectors == 0)
 
 
 def replay_windows(runs: xr.Dataset, origin: Origin, workers: int | None) -> tuple[np.ndarray, int]:
@@ -159,14 +154,14 @@ def replay_windows(runs: xr.Dataset, origin: Origin, workers: int | None) -> tup
         raise InputError("The runs need counts by run, step and feature; select with lists, as in runs.isel(run=[0]).")
     numbers, step = runs["run"].values, int(runs["step"][-1])
     results, _ = play(
-        origin.source,
-        origin.dynamics,
-        origin.opening(),
+        origin.setting,
+        origin.opening,
         total=len(numbers),
         plan=lambda items: (numbers[items], numbers[items], np.zeros_like(items)),
         seed=origin.seed,
         graph_seed=origin.seed,
-        last_step=step,
+        bounds=origin.setting.bounds,
+        length=step,
         rows=2,
         record_every=step,
         keep_states=True,
@@ -177,4 +172,4 @@ def replay_windows(runs: xr.Dataset, origin: Origin, workers: int | None) -> tup
     replayed = results.counts[:, 1, pd.Index(FEATURES).get_indexer(runs["feature"].values)]
     if not np.array_equal(replayed, runs["counts"].isel(step=-1).transpose("run", "feature")):
         raise InputError(NO_REPLAY)
-    return results.defects, step
+    return results.states.astype(bool), step

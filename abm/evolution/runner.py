@@ -1,70 +1,51 @@
-"""Playing many runs on all cores: the part that ensembles, continuations and vulnerability share."""
+"""Starting one run, and playing many on all cores, each by the path that suits its setting."""
 
-import functools
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tipwatch.abm.evolution.dynamics import Dynamics
-from tipwatch.abm.evolution.engine import RUN_STREAM, Batch, Openings, Results, play_batch
-from tipwatch.abm.evolution.population import FEATURES, new_population
-from tipwatch.abm.evolution.tables import reaches_floor, tabulate
+from tipwatch.abm.evolution.batches import CONTINUATION_STREAM, FEATURES, NEVER, RUN_STREAM, Batch, Bounds, Results
+from tipwatch.abm.evolution.batches import Openings as Openings
+from tipwatch.abm.evolution.run import Run
+from tipwatch.abm.evolution.setting import Setting
+from tipwatch.abm.evolution.starts import opening as opening
+from tipwatch.abm.evolution.starts import positions_of as positions_of
 from tipwatch.abm.networks import Source
 from tipwatch.core import checks
-from tipwatch.core.errors import InputError
 from tipwatch.core.threads import count_workers, in_chunks
 
-DEFAULT_DEFECTOR_FRACTION = 0.1
+
+class Ends(NamedTuple):
+    """Where continuations stopped, each by (opening, repeat)."""
+
+    count: np.ndarray  # type: ignore[assignment]
+    steps: np.ndarray  # the clock, in updates
+    ended: np.ndarray  # whether nothing can change any more
+    states: np.ndarray  # (opening, repeat, node), with no nodes unless they were asked for
 
 
-def opening(source: Source, defector_fraction: float | None, defectors: Iterable[Hashable] | None) -> Openings:
-    """The one opening that a user's `defector_fraction` or `defectors` describes."""
-    if defectors is None:
-        share = DEFAULT_DEFECTOR_FRACTION if defector_fraction is None else defector_fraction
-        drawn = int(checks.number("defector_fraction", share, low=0, high=1) * source.n + 0.5)
-        if 0 < share < 1 and drawn in (0, source.n):
-            raise InputError(
-                f"A defector_fraction of {share} rounds to {drawn} of {source.n} nodes; "
-                f"give one from {1 / source.n:.3g} to {1 - 1 / source.n:.3g}, or name the defectors."
-            )
-        return Openings(np.zeros(2, np.int64), np.zeros(0, np.int32), drawn, 0)
-    if defector_fraction is not None:
-        raise InputError("Both defector_fraction and defectors are given; give one of them.")
-    nodes = positions_of(source, defectors)
-    return Openings(np.array([0, len(nodes)]), np.sort(nodes), 0, 0)
+def _path(setting: Setting) -> tuple[Any, Any]:
+    # Imported on use, since wrapping a path's functions takes a noticeable time.
+    if setting.is_tabulated:
+        from tipwatch.abm.evolution.tabulated import run as tabulated
+
+        return tabulated.TabulatedRun, tabulated.play_batch
+    from tipwatch.abm.evolution.general import run as general
+
+    return general.GeneralRun, general.play_batch
 
 
-def positions_of(source: Source, nodes: Iterable[Hashable]) -> np.ndarray:
-    """The positions of the nodes with these labels."""
-    if isinstance(nodes, str) or not isinstance(nodes, Iterable):
-        raise InputError(f"{nodes!r} is not a list of nodes; give their labels in a list, such as [{nodes!r}].")
-    if isinstance(nodes, dict) or hasattr(nodes, "iloc"):
-        raise InputError(
-            f"The nodes are given as a {type(nodes).__name__}, of which the keys or the values could be meant; "
-            "give their labels in a list."
-        )
-    labels = source.labels
-    find: Any = labels.index if isinstance(labels, range) else {node: i for i, node in enumerate(labels)}.__getitem__
-    positions: dict[int, None] = {}
-    for node in nodes:
-        if isinstance(node, bool | np.bool_):
-            raise InputError("The nodes are given as True and False; give the labels of those that are meant.")
-        try:
-            position = find(node.item() if isinstance(node, np.generic) else node)
-        except KeyError, TypeError, ValueError:
-            examples = ", ".join(map(repr, labels[:3]))
-            raise InputError(f"The node {node!r} is not in the graph; use its labels, such as {examples}.") from None
-        if position in positions:
-            raise InputError(f"The node {node!r} is listed twice; list each node's label once.")
-        positions[position] = None
-    return np.array(list(positions), np.int32)
-
-
-def openings_from_states(defects: np.ndarray, *, step: int) -> Openings:
-    """One opening for each row of `defects` (state, node)."""
-    bounds = np.concatenate([[0], np.cumsum(defects.sum(axis=1))])
-    return Openings(bounds, np.nonzero(defects)[1].astype(np.int32), 0, step)
+def start_run(setting: Setting, start: Openings | np.ndarray, *, seed: int, number: int) -> Run:
+    """Run number `number` of the ensemble with this seed, from one opening or from each node's strategy."""
+    setting = setting.pinned(seed, number)
+    if isinstance(start, np.ndarray):
+        if changer := setting.dynamics.changer:
+            run = changer.start_run(setting, start, seed=seed, number=number)
+            run.catch_up()
+            return run
+        start = Openings.of_states(start[None])
+    return _path(setting)[0](setting, start, seed=seed, number=number)
 
 
 def step_limit(source: Source, max_steps: int | None) -> int:
@@ -74,58 +55,98 @@ def step_limit(source: Source, max_steps: int | None) -> int:
     return checks.whole("max_steps", max_steps, low=0, high=2**60)
 
 
+def play_on(
+    setting: Setting,
+    openings: Openings,
+    *,
+    repeats: int = 1,
+    strategy: int = 1,
+    low: int = 0,
+    high: int | None = None,
+    max_updates: int | np.ndarray | None = None,
+    keep_states: bool = False,
+    seed: int,
+    names: np.ndarray | None = None,
+    graph_seed: int = 0,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Ends:
+    """Continue each opening `repeats` times, with mutation and schedules, on a network that stays as it is.
+
+    A run stops once the count of `strategy` is at or below `low` or at or above `high` (by default everyone), once
+    nothing can change, or after `max_updates`, which may be an array by opening. `names` gives each opening a number
+    in place of its position, which picks its streams, and its graph under `graph_seed`.
+    """
+    known = np.arange(len(openings.steps)) if names is None else np.asarray(names, np.int64)
+    results, _ = play(
+        setting,
+        openings,
+        total=len(known) * repeats,
+        plan=lambda items: (
+            known[items // repeats] * repeats + items % repeats,
+            known[items // repeats],
+            items // repeats,
+        ),
+        bounds=Bounds(int(strategy), int(low), setting.n if high is None else int(min(high, NEVER))),
+        seed=seed,
+        graph_seed=graph_seed,
+        length=max_updates if isinstance(max_updates, np.ndarray) else step_limit(setting.source, max_updates),
+        purpose=CONTINUATION_STREAM,
+        keep_states=keep_states,
+        workers=workers,
+        progress=progress,
+        description="Continuing runs",
+    )
+    parts = results.count, results.steps, results.ended, results.states
+    return Ends(*(part.reshape(len(known), repeats, *part.shape[1:]) for part in parts))
+
+
 def play(
-    source: Source,
-    dynamics: Dynamics,
+    setting: Setting,
     openings: Openings,
     *,
     total: int,
     plan: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]],
+    bounds: Bounds,
     seed: int,
     graph_seed: int,
-    last_step: int,
+    length: int | np.ndarray,
     purpose: int = RUN_STREAM,
     rows: int = 0,
     record_every: int = 1,
     keep_states: bool = False,
+    watch_floor: bool = False,
     workers: int | None,
     progress: bool,
     description: str,
 ) -> tuple[Results, bool]:
-    """Play `total` runs, and say whether the fitness floor could apply.
+    """Play `total` runs for at most `length` updates each, and say whether the fitness floor could apply.
 
     `plan(items)` gives each item's stream number, the run whose graph it plays on, and its opening.
     """
-    size = total * (4 * rows * len(FEATURES) + 24 + keep_states * source.n)
+    source, play_batch = setting.source, _path(setting)[1]
+    size = total * (4 * rows * len(FEATURES) + 32 + 2 * keep_states * source.n)
     size += count_workers(workers) * 100 * (source.n + source.link_count)
-    what = f"{total:,} run{'s' * (total > 1)} on {source.n:,} nodes" + (f" with a window of {rows:,}" if rows else "")
-    checks.fits_in_memory(what, size, cure="ask for fewer runs or nodes" + (", or a shorter window" if rows else ""))
+    if size > 1e7:
+        what = f"{total:,} run{'s' * (total > 1)} on {source.n:,} nodes" + f" with a window of {rows:,}" * bool(rows)
+        checks.fits_in_memory(what, size, cure="ask for fewer runs or nodes" + ", or a shorter window" * bool(rows))
     results = Results(
-        np.empty((total, rows, len(FEATURES)), np.int32),
-        np.empty(total, np.int64),
-        np.empty(total, np.int32),
-        np.empty((total, source.n if keep_states else 0), np.bool_),
+        counts=np.empty((total, rows, len(FEATURES)), np.int32),
+        steps=np.empty(total, np.int64),
+        count=np.empty(total, np.int32),
+        ended=np.empty(total, np.bool_),
+        floored=np.empty(total),
+        states=np.empty((total, source.n if keep_states else 0), np.int16),
     )
-    floor = False
-
-    @functools.lru_cache(maxsize=1)
-    def prepare(graph_runs: bytes) -> Any:
-        nonlocal floor
-        graphs = source.stack(graph_seed, np.frombuffer(graph_runs, np.int64))
-        tables = tabulate(dynamics, graphs.starts)
-        if reaches_floor(tables):
-            floor = True
-        return graphs, tables
+    floors, lengths = set(), np.full(len(openings.steps), length, np.int64)
 
     def work(start: int, stop: int, halt: np.ndarray) -> None:
-        numbers, graph_runs, chosen = (np.array(part, np.int64) for part in plan(np.arange(start, stop)))
-        distinct, graph_rows = np.unique(graph_runs * source.varies, return_inverse=True)
-        graphs, tables = prepare(distinct.tobytes())
-        population = new_population(source.n, with_tree=dynamics.rule == "birth_death")
-        batch = Batch(seed, purpose, numbers, graph_rows, chosen, record_every, last_step)
-        play_batch(population, graphs, tables, openings, batch, Results(*(part[start:stop] for part in results)), halt)
+        numbers, graphs, chosen = (np.array(part, np.int64) for part in plan(np.arange(start, stop)))
+        batch = Batch(seed, purpose, numbers, graphs, chosen, lengths[chosen], record_every, watch_floor)
+        part = Results(*(column[start:stop] for column in results))
+        floors.add(play_batch(setting, openings, batch, bounds, part, halt, graph_seed=graph_seed))
 
-    largest = max(1, 2**20 // source.link_count) if source.varies else 2**16
-    first = 2**21 // (source.n**2 + rows * record_every)
+    largest = max(1, 2**20 // source.link_count) if setting.varies else 2**16
+    first = 2**21 // (min(source.n**2, int(lengths.max(initial=0))) + source.n + rows * record_every)
     in_chunks(work, total, workers=workers, progress=progress, description=description, first=first, largest=largest)
-    return results, floor
+    return results, any(floors)

@@ -72,6 +72,10 @@ class GivenGraph(Source):
         """The number of pieces, whichever way the arcs point."""
         return self.n - self.link_count + len(find_components(self.links, self.n)[1])
 
+    @property
+    def is_connected(self) -> bool:
+        return self.components == 1
+
     @cached_property
     def _roots(self) -> int:
         """The number of strongly connected pieces that no arc enters."""
@@ -83,7 +87,7 @@ class GivenGraph(Source):
 
     def check_roots(self) -> None:
         """Refuse a directed graph that has no node from which a strategy could reach all others."""
-        if self.directed and self._roots > 1:
+        if self.directed and self._roots > self.components:
             raise InputError(
                 f"No strategy can fix on this directed graph: it has {self._roots:,} roots, parts that no arc enters. "
                 "Take its largest strongly connected component (abm.largest_component), or make it undirected."

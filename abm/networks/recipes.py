@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -42,7 +43,7 @@ class Recipe(Source):
         self._check()
         if self.link_count > MOST_LINKS:
             raise InputError(f"{self} has over {MOST_LINKS:,} links; lower n or mean_degree.")
-        if self.link_count < (self.n - 1 if self._connected else 1):
+        if self.link_count < (self.n - 1 if self.is_connected else 1):
             raise InputError(f"{self} has too few links to connect its nodes; give a mean_degree of at least 2.")
 
     def build(self, rng: Rng = None) -> nx.Graph:
@@ -57,15 +58,11 @@ class Recipe(Source):
     def stack(self, seed: int, runs: np.ndarray) -> Adjacency:
         graphs = self._empty_stack(len(runs))
         kind, shape = self._generator()
-        generators.draw_graphs(kind, float(shape), self._connected, seed, np.array(runs, np.int64), *graphs)
+        generators.draw_graphs(kind, float(shape), self.is_connected, seed, np.array(runs, np.int64), *graphs)
         return graphs
 
     def record(self, dataset: xr.Dataset) -> None:
         dataset.attrs["network"] = json.dumps({"kind": self.name, **dataclasses.asdict(self)})
-
-    @property
-    def _connected(self) -> bool:
-        return getattr(self, "connected", True)
 
     def _keep(self, field: str, value: float) -> None:
         # 4 and 4.0 must describe one recipe, in a sweep's table and in a saved file alike.
@@ -165,6 +162,10 @@ class Lattice(Recipe):
         return 1 if self.mean_degree == 2 else next(divisors)
 
     def stack(self, seed: int, runs: np.ndarray) -> Adjacency:
+        return self._graphs
+
+    @cached_property
+    def _graphs(self) -> Adjacency:
         checks.fits_in_memory(str(self), 24 * (self.n + self.link_count), cure="lower n or mean_degree")
         grid = np.arange(self.n, dtype=np.int32).reshape(self.rows, -1)
         shifts = [(0, 1), (1, 0), (1, 1), (1, -1)][: int(self.mean_degree) // 2]
@@ -172,6 +173,9 @@ class Lattice(Recipe):
         graphs = self._empty_stack(1)
         fill_adjacency(links.reshape(-1, 2), graphs.starts[0], graphs.neighbours[0])
         return graphs
+
+    def __getstate__(self) -> dict[str, float]:
+        return dataclasses.asdict(self)
 
     def _check(self) -> None:
         if self.mean_degree not in (2, 4, 6, 8):

@@ -43,7 +43,7 @@ def as_source(network: Network, *, connected: bool = True, weight: str | None = 
                 "take its largest component (abm.largest_component, or --largest-component on the command line)."
             )
         source.check_roots()
-    if connected and not getattr(source, "connected", True):
+    if connected and not source.is_connected:
         raise InputError(f"{source} gives disconnected graphs, on which no strategy may ever fix; set connected=True.")
     return source
 

@@ -62,6 +62,11 @@ class Source(ABC):
         return range(self.n)
 
     @property
+    def is_connected(self) -> bool:
+        """Whether every run's graph is sure to be in one piece."""
+        return getattr(self, "connected", True)
+
+    @property
     @abstractmethod
     def link_count(self) -> int:
         """The number of links, which is the same in every run."""

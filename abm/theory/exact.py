@@ -9,6 +9,7 @@ from scipy.special import expit
 from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
 from tipwatch.abm.evolution.game import Game, Schedule
 from tipwatch.abm.evolution.runner import opening
+from tipwatch.abm.evolution.tabulated.tables import earnings
 from tipwatch.abm.networks import Adjacency, Network, one_graph
 from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError
@@ -63,7 +64,7 @@ def _switching_chances(
     n, degree = defects.shape[1], np.diff(graph.starts)
     around = np.split(graph.neighbours, graph.starts[1:-1])
     defecting = np.stack([defects[:, others].sum(axis=1) for others in around], axis=1)
-    payoffs, where = np.unique(dynamics.earnings(game, defects, degree, defecting), return_inverse=True)
+    payoffs, where = np.unique(earnings(dynamics, game, defects, degree, defecting), return_inverse=True)
     log_fitness = dynamics.weigh(payoffs, float(selection))[1][where.reshape(defects.shape)]
     parent = _shares(log_fitness)
     switching = np.empty(defects.shape)

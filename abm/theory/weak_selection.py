@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
-from tipwatch.abm.evolution.dynamics import PAYOFFS, RULES
+from tipwatch.abm.evolution.dynamics import PAYOFFS
+from tipwatch.abm.evolution.rules import RULES
 from tipwatch.abm.evolution.runner import opening
 from tipwatch.abm.networks import Network, one_graph
 from tipwatch.core import checks

@@ -53,7 +53,7 @@ def test_own_fitness_function(reference, irregular):
 
 @pytest.mark.parametrize("rule", ["death_birth", "birth_death", "imitation"])
 def test_competitors_all_at_the_floor_count_alike(reference, irregular, rule):
-    assert_absorption(reference, irregular, game=abm.Game(-1, -2, -1, -3), selection=1, rule=rule)
+    assert_absorption(reference, irregular, game=abm.Game(-1, -2, 0.2, -3), selection=1, rule=rule)
 
 
 @pytest.mark.parametrize("rule", ["death_birth", "imitation", "fermi"])

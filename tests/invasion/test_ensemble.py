@@ -43,7 +43,7 @@ def test_unfinished_runs_are_neither_outcome():
     assert (runs["steps"][live] == 200).all()
     summary = abm.summarize(runs)
     assert summary["unfinished"] == live.sum()
-    assert summary["collapse_probability"] == runs["collapsed"].sum() / runs["finished"].sum()
+    assert summary["collapse_probability"] == runs["collapsed"].mean()
     assert summary["collapse_probability_high"] > (runs["collapsed"] | live).mean()
 
 
@@ -57,12 +57,12 @@ def test_intervals_cover_the_exact_answers(irregular):
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.045)
 
 
-def test_loops_repeats_and_weights_do_not_play(irregular):
+def test_loops_and_repeats_do_not_play(irregular):
     messy = nx.MultiGraph(irregular)
     messy.add_edges_from([(0, 1), (3, 3), (6, 7, {"weight": 9})])
-    with pytest.warns(UserWarning, match="1 self-loops.*2 repeated links.*weights are not used") as caught:
-        runs = abm.simulate_invasions(messy, runs=50, rng=1)
-    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match="1 self-loops.*2 repeated links count once") as caught:
+        runs = abm.simulate_invasions(messy, weight=None, runs=50, rng=1)
+    assert caught.pop(UserWarning).filename == __file__
     xr.testing.assert_identical(runs, abm.simulate_invasions(irregular, runs=50, rng=1))
 
 
@@ -81,7 +81,7 @@ def test_altered_runs_are_not_replayed():
     [
         ({"network": nx.Graph([(0, 1), (2, 3)])}, "disconnected.*largest component"),
         ({"network": abm.Goh(connected=False)}, "connected=True"),
-        ({"network": nx.DiGraph([(0, 1), (1, 0)])}, "directed.*undirected"),
+        ({"network": nx.DiGraph([(0, 1), (2, 1)])}, "No strategy can fix.*2 roots"),
         ({"network": nx.Graph()}, "empty"),
         ({"network": nx.empty_graph(3)}, "empty"),
         ({"network": "dolphins.gml"}, "read_network"),

@@ -7,7 +7,7 @@ import solara
 import xarray as xr
 
 from tipwatch import abm
-from tipwatch.abm.evolution.population import FEATURES
+from tipwatch.abm.evolution.batches import FEATURES
 from tipwatch.ml.classify import provenance
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.charts import thinned

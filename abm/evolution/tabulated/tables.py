@@ -4,18 +4,18 @@ A node's fitness depends only on its *situation*: its degree, its number of defe
 numbered `first[degree] + 2·defecting + defects`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from tipwatch.abm.evolution.dynamics import RULES, Dynamics
+from tipwatch.abm.evolution.batches import NEVER
+from tipwatch.abm.evolution.dynamics import TOO_WIDE, WIDEST, Dynamics
+from tipwatch.abm.evolution.rules import BIRTH_DEATH, FERMI, IMITATION
 from tipwatch.core import checks
 from tipwatch.core.compiling import compiled
 from tipwatch.core.errors import InputError
 
-DEATH_BIRTH, IMITATION, FERMI, BIRTH_DEATH = range(len(RULES))
-NEVER = 2**62 + 1
 CERTAIN = 2.0**62
 
 # `surely` and `at_most` bound the chance, out of CERTAIN, that a node switches when its turn comes.
@@ -25,6 +25,7 @@ SITUATION = np.dtype([("at_most", "i8"), ("surely", "i8"), ("fitness", "f8"), ("
 class Tables(NamedTuple):
     rule: int
     mutation: float
+    floors_cooperation: bool  # whether a fitness can be 0 where all cooperate
     first: np.ndarray  # by degree
     stage_ends: np.ndarray  # the step at which each stage gives way to the next
     situations: np.ndarray  # (stage, situation) of SITUATION
@@ -39,18 +40,26 @@ def tabulate(dynamics: Dynamics, starts: np.ndarray) -> Tables:
     degree = np.repeat(degrees, sizes)
     defecting, defects = np.divmod(np.arange(len(degree)) - first[degree], 2)
 
-    stages, rule = dynamics.stages(), RULES.index(dynamics.rule)
+    stages, rule = dynamics.stages, dynamics.rule.table
     if (size := len(stages) * len(degree) * SITUATION.itemsize) > 1e8:
         checks.fits_in_memory("The fitness tables", size, cure="use a schedule with fewer stages")
     situations = np.zeros((len(stages), len(degree)), SITUATION)
-    for table, (_, game, selection) in zip(situations, stages, strict=True):
-        payoffs = dynamics.earnings(game, defects, degree, defecting)
+    for table, (_, game, selection, _) in zip(situations, stages, strict=True):
+        payoffs = earnings(dynamics, game, defects, degree, defecting)
         table["fitness"], table["log_fitness"] = dynamics.weigh(payoffs, float(selection))
         _bound_switching(rule, table, degree, defecting)
-    if rule == BIRTH_DEATH and (np.abs(np.nan_to_num(situations["log_fitness"], neginf=0)) > 600).any():
-        raise InputError("Fitness passes exp(±600), too wide for birth-death; lower selection or average the payoffs.")
-    stage_ends = np.array([step for step, _, _ in stages[1:]] + [NEVER])
-    return Tables(rule, float(dynamics.mutation), first, stage_ends, situations)
+    if rule == BIRTH_DEATH and (np.abs(np.nan_to_num(situations["log_fitness"], neginf=0)) > WIDEST).any():
+        raise InputError(TOO_WIDE)
+    stage_ends = np.array([stage.step for stage in stages[1:]] + [NEVER])
+    floors_cooperation = bool(np.isneginf(situations["log_fitness"][:, first[degrees]]).any())
+    return Tables(rule, float(stages[0].mutation), floors_cooperation, first, stage_ends, situations)
+
+
+def earnings(dynamics: Dynamics, game: Any, defects: Any, degree: Any, defecting: Any) -> np.ndarray:
+    """The payoff of a node of this strategy and degree, with `defecting` defecting neighbours."""
+    matrix = game.matrix
+    total = (degree - defecting) * matrix[defects, 0] + defecting * matrix[defects, 1]
+    return total / degree if dynamics.payoff == "averaged" else total
 
 
 def reaches_floor(tables: Tables) -> bool:

@@ -10,26 +10,26 @@ switching. Two shortcuts leave that distribution as it is:
 import numpy as np
 from numba import int64, uint64
 
-from tipwatch.abm.evolution.population import (
+from tipwatch.abm.evolution.rules import FERMI, IMITATION
+from tipwatch.abm.evolution.tabulated.state import (
     AHEAD,
-    Population,
+    State,
     extend_reach,
-    geometric,
     inlined,
-    is_frozen,
+    is_over,
     kernel,
     neighbour,
     switch,
 )
-from tipwatch.abm.evolution.tables import CERTAIN, FERMI, IMITATION, Tables
+from tipwatch.abm.evolution.tabulated.tables import CERTAIN, Tables
 from tipwatch.abm.networks import Adjacency
-from tipwatch.core.streams import INCREMENT, next_bits, next_uniform
+from tipwatch.core.streams import INCREMENT, geometric, next_bits, next_uniform
 
 
 @inlined
-def play_locally(population: Population, graph: Adjacency, tables: Tables, until: int) -> None:
-    """Play until that step, or until the run freezes."""
-    status, n = population.status[0], len(population.situation)
+def play_locally(state: State, graph: Adjacency, tables: Tables, until: int) -> None:
+    """Play until that step, or until the run is over."""
+    status, n = state.status[0], len(state.situation)
     while status.reach < n:
         if status.due == 0:
             status.stream, uniform = next_uniform(status.stream)
@@ -40,21 +40,21 @@ def play_locally(population: Population, graph: Adjacency, tables: Tables, until
         status.due = 0
         status.stream, bits = next_bits(status.stream)
         index, lot = _split(bits, status.reach)
-        node = uint64(population.reached[index])
-        if _switches(population.situation, graph, tables.situations[status.stage], tables.rule, node, lot):
-            switch(population, graph, node)
-            extend_reach(population, graph, node)
-        if status.step == until or is_frozen(population, tables.mutation):
+        node = uint64(state.reached[index])
+        if _switches(state.situation, graph, tables.situations[status.stage], tables.rule, node, lot):
+            switch(state, graph, node)
+            extend_reach(state, graph, node)
+        if status.step == until or is_over(state):
             return
-    _play_every_turn(population, graph, tables, until)
+    _play_every_turn(state, graph, tables, until)
 
 
 @kernel
-def _play_every_turn(population: Population, graph: Adjacency, tables: Tables, until: int) -> None:
+def _play_every_turn(state: State, graph: Adjacency, tables: Tables, until: int) -> None:
     """Turns are drawn ahead, in vector registers, so that a mispredicted branch does not wait for the next draw."""
-    status, situation, n = population.status[0], population.situation, len(population.situation)
+    status, situation, n = state.status[0], state.situation, len(state.situation)
     table, nodes, lots = tables.situations[status.stage], status.nodes, status.lots
-    while status.step < until and not is_frozen(population, tables.mutation):
+    while status.step < until and not is_over(state):
         stream, drawn, played = status.stream, uint64(min(AHEAD, until - status.step)), uint64(0)
         for turn in range(drawn):
             nodes[turn], lots[turn] = _split(next_bits(stream + uint64(turn) * INCREMENT)[1], n)
@@ -62,8 +62,8 @@ def _play_every_turn(population: Population, graph: Adjacency, tables: Tables, u
             node, lot = uint64(nodes[played]), lots[played]
             played += uint64(1)
             if _switches(situation, graph, table, tables.rule, node, lot):
-                switch(population, graph, node)
-                if is_frozen(population, tables.mutation):
+                switch(state, graph, node)
+                if is_over(state):
                     break
         # The stream is a counter, and moves on by the turns played alone.
         status.stream += played * INCREMENT

@@ -1,0 +1,1 @@
+"""The path for any game, rule and graph."""

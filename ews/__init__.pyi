@@ -12,6 +12,7 @@ from .multivariate import analyze_spatial as analyze_spatial
 from .multivariate import analyze_together as analyze_together
 from .result import Analysis as Analysis
 from .sensitivity_grid import sensitivity as sensitivity
+from .spectral_forms import spectrum_fits as spectrum_fits
 from .tipping import TippingTime as TippingTime
 from .tipping import tipping_time as tipping_time
 from .transitions import find_transition as find_transition

@@ -60,7 +60,8 @@ def analyze(
         bandwidth: The detrender's width. A float up to 1 is a share of the series; otherwise points.
         window: The trailing window, as a share or in points.
         indicators: Any of "variance", "sd", "cv", "ac1" (or "ac2" and so on), "skew", "kurtosis", "return_rate",
-            "reddening", "smax" and "dfa", and functions of a window's residuals. A dict gives them names.
+            "reddening", "smax", "dfa" and "sample_entropy", and functions of a window's residuals. A dict gives
+            them names.
         transition: Use only the times up to and including this one. "auto" asks `find_transition`.
         surrogates: How many series of steady noise to compare with; 0 skips the indicators' p-values.
         null: "ar" for fitted autoregressive surrogates, or "fourier" for random phases.

@@ -11,7 +11,7 @@ from tipwatch.core.errors import InputError
 from tipwatch.core.progress import progress_bar
 from tipwatch.ews.analysis import analyze
 from tipwatch.ews.indicator.univariate import Choice
-from tipwatch.ews.recovery.record import free_values, in_usual_steps, untestable
+from tipwatch.ews.recovery.record import free_values, in_usual_steps, untestable, without_outliers
 from tipwatch.ews.recovery.slowing import slowing_test
 from tipwatch.ews.result import Analysis
 
@@ -124,6 +124,7 @@ def monitor(
         while look < length:
             seen = slice(*np.searchsorted(timeline.at, [look - baseline - horizon, look], "right"))
             at, (values,) = free_values(timeline.at[seen], timeline.observed[:, seen])
+            at, values = without_outliers(at, values)
             z = np.nan if untestable(values) else slowing_test(in_usual_steps(at)[0], values).z
             wait = max(window, min(look, baseline + horizon) // WINDOWS_PER_TEST)
             wait //= LOOKS_PER_WINDOW if abs(z - threshold) < NEAR else 1

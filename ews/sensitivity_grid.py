@@ -27,9 +27,10 @@ def sensitivity(
 
     The table has a row for each window, bandwidth and indicator, with its tau, p_value, combined_p and the reason for
     any NaN. A pair that does not fit the series is left out. Trust a trend that holds over most of the grid: the best
-    cell's p-value is not a fair one.
+    cell's p-value is not a fair one. The verdict depends on neither size, so it is not in the table.
     """
     seed, cells, tables, refusal = seeds.seed_from(rng), list(product(_sizes(windows), _sizes(bandwidths))), [], None
+    first = None
     with progress_bar("Windows and bandwidths", len(cells), show=progress) as advance:
         for window, bandwidth in cells:
             sizes: dict[str, Any] = {"window": window, "bandwidth": bandwidth}
@@ -39,8 +40,9 @@ def sensitivity(
                 refusal = refusal or error
             else:
                 table = result.summary().reset_index().assign(**sizes, combined_p=result.combined_p)
-                if result.shift is not None:
-                    table = table.assign(p_value=np.nan, combined_p=np.nan, reason=result.verdict)
+                first = first or result
+                if first.shift is not None:
+                    table = table.assign(p_value=np.nan, combined_p=np.nan, reason=first.verdict)
                 tables.append(table)
             advance(1)
     if not tables:

@@ -20,7 +20,7 @@ def warn(
     ] = "auto",
     group: Annotated[list[str] | None, typer.Option(help="A column that tells series apart; may be repeated.")] = None,
     indicators: Annotated[
-        str, typer.Option(help="Also sd, cv, ac2, ac3 ..., return_rate, reddening, smax, dfa.")
+        str, typer.Option(help="Also sd, cv, ac2, ac3 ..., return_rate, reddening, smax, dfa, sample_entropy.")
     ] = "variance,ac1,skew,kurtosis",
     detrend: Annotated[str, typer.Option(help="gaussian, lowess, savgol, linear, difference or none.")] = "gaussian",
     bandwidth: Annotated[float, typer.Option(help="The detrender's width: a share up to 1, or points.")] = 0.2,

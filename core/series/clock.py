@@ -118,14 +118,14 @@ class Clock:
     def times(self, numbers: np.ndarray) -> pd.Index:
         """The inverse of `numbers`."""
         if self.unit.startswith("month"):
-            end = pd.offsets.MonthEnd(0) if self.unit == "month_end" else pd.Timedelta(0)
+            end = pd.offsets.MonthEnd(0) if self.unit == "month_end" else pd.DateOffset(0)
             times = [self.origin + pd.DateOffset(months=round(number)) + end for number in numbers]
         elif self.unit.endswith("day"):
             if self.working_week:
                 first = np.datetime64(self.origin.date())
                 days = np.busday_offset(first, numbers.round().astype(int), weekmask=self.working_week)
                 numbers = (days - first).astype(float)
-            wall = self.origin.tz_localize(None) + pd.to_timedelta(numbers, unit="D").round("s")
+            wall = self.origin.tz_localize(None) + pd.to_timedelta((numbers * 86400).round().astype("m8[s]"))
             times = wall.tz_localize(self.origin.tz, ambiguous=False, nonexistent="shift_forward")
         elif self.unit == "second":
             times = self.origin + pd.to_timedelta(numbers, unit="s")

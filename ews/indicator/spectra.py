@@ -12,7 +12,7 @@ SEGMENT = 40
 DFA_SMALLEST_SCALE, DFA_SCALES = 4, 20
 
 
-def _welch(row: np.ndarray, window: int, expanding: bool) -> np.ndarray:
+def welch(row: np.ndarray, window: int, expanding: bool) -> np.ndarray:
     """Two-sided power as (window, frequency ≥ 0), from Hann segments that overlap by half, each less its mean."""
     length = min(SEGMENT, window)
     taper = np.hanning(length + 1)[:-1]
@@ -24,12 +24,12 @@ def _welch(row: np.ndarray, window: int, expanding: bool) -> np.ndarray:
 
 def peak_power(row: np.ndarray, window: int, expanding: bool) -> np.ndarray:
     """The highest power at any frequency."""
-    return _welch(row, window, expanding).max(axis=1)
+    return welch(row, window, expanding).max(axis=1)
 
 
 def reddening(row: np.ndarray, window: int, expanding: bool) -> np.ndarray:
     """The power in the lowest fifth of the frequencies above zero, over that in the highest fifth."""
-    power = _welch(row, window, expanding)
+    power = welch(row, window, expanding)
     fifth = max(1, (power.shape[1] - 1) // 5)
     return power[:, 1 : 1 + fifth].sum(axis=1) / power[:, -fifth:].sum(axis=1)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.ews.indicator import rolling, spectra
+from tipwatch.ews.indicator import entropy, rolling, spectra
 from tipwatch.ews.indicator.windows import EITHER, FALLS, Indicator, Windows
 
 type Function = Callable[[np.ndarray], float]
@@ -31,6 +31,11 @@ def _variation(windows: Windows) -> np.ndarray:
 
 def _by_row(compute: Callable[[np.ndarray, int, bool], np.ndarray]) -> Callable[[Windows], np.ndarray]:
     return lambda w: np.array([compute(row, w.size, w.expanding)[w.kept] for row in w.residuals])
+
+
+def _sample_entropy(windows: Windows) -> np.ndarray:
+    starts, stops = np.array([(part.start, part.stop) for part in windows.slices()]).T.copy()
+    return np.array([entropy.sample_entropy(row, starts, stops) for row in windows.residuals])
 
 
 def _apply(function: Function, windows: Windows) -> np.ndarray:
@@ -61,6 +66,7 @@ INDICATORS = {
     "reddening": _magnitude(_by_row(spectra.reddening), when_constant=np.nan, least_window=10),
     "smax": _magnitude(_by_row(spectra.peak_power), least_window=10),
     "dfa": Indicator(_by_row(spectra.dfa), least_window=16),
+    "sample_entropy": Indicator(_sample_entropy, direction=FALLS, least_window=20),
 }
 
 

@@ -28,13 +28,16 @@ CHI_SQUARED_95 = 3.84
 
 
 def pace_of_tipping(slowing: Slowing) -> tuple[float, float, float]:
-    """The likeliest pace, and the fastest and slowest within its 95% interval."""
+    """The pace, and the fastest and slowest within its 95% interval."""
     from scipy.interpolate import Akima1DInterpolator
 
     profiles = Akima1DInterpolator(PACES, [_profile(slowing, law) for law in LAWS], axis=1)(FINE_PACES)
-    deviance = profiles.min(axis=0) / slowing.inflation
-    allowed = FINE_PACES[deviance <= deviance.min() + CHI_SQUARED_95]
-    return float(FINE_PACES[deviance.argmin()]), float(allowed[-1]), float(allowed[0])
+    deviance = (profiles - profiles.min()) / slowing.inflation
+    allowed = FINE_PACES[deviance.min(axis=0) <= CHI_SQUARED_95]
+    # The likelihood's peak leaps between the laws and onto the bound, and its median does not.
+    mass = np.cumsum(np.exp(-deviance / 2).sum(axis=0))
+    middle = np.clip(FINE_PACES[np.searchsorted(mass, mass[-1] / 2)], allowed[0], allowed[-1])
+    return float(middle), float(allowed[-1]), float(allowed[0])
 
 
 def _profile(slowing: Slowing, law: Law) -> list[float]:

@@ -11,19 +11,26 @@ from tipwatch.core.series.timeline import Timeline
 from tipwatch.ews.detrending.smoothers import polynomial_trend
 from tipwatch.ews.recovery.rate import detectable_fall, rate_course
 from tipwatch.ews.recovery.slowing import FEWEST_POINTS, Slowing, slowing_test
+from tipwatch.ews.recovery.whitening import unexplained
 from tipwatch.ews.significance.surrogates import SMOOTH, shared_stretches
 
 # Of several variables, one principal component is kept for each so many points.
 POINTS_PER_COMPONENT = 30
+# The past of a noisy series leaves a thousand times this share of its fourth differences unexplained.
+REGULAR = 1e-6
+# A lone value is an outlier if it strays this many times as far as the values within REACH points of it.
+OUTLYING, REACH = 6, 25
 
 
 def untestable(values: np.ndarray) -> str | None:
     """Why the recovery of these values cannot be tested, or None if it can."""
     if len(values) < FEWEST_POINTS:
         return f"a recovery rate needs {FEWEST_POINTS} values that vary, and the series has {len(values)}"
-    roughness = np.abs(np.diff(values, 4))
-    if roughness.max() <= 1e-12 * np.abs(values).max() or roughness.std() <= SMOOTH * _scatter(values):
+    roughness = np.diff(values, 4)
+    if np.abs(roughness).max() <= 1e-12 * np.abs(values).max() or roughness.std() <= SMOOTH * _scatter(values):
         return "the series is smooth, so it has no shocks to recover from"
+    if unexplained(roughness, np.ones(len(roughness)), drifting=False) <= REGULAR * (roughness @ roughness):
+        return "the series repeats itself exactly, so it has no shocks to recover from"
     return None
 
 
@@ -35,6 +42,21 @@ def free_values(at: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.nd
         return at, observed
     table = pd.DataFrame(observed.T, at).groupby(level=0).mean().interpolate("index", limit_direction="both")
     return table.index.to_numpy(), table.fillna(0).to_numpy().T
+
+
+def without_outliers(at: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The series less its lone wild values, such as typing errors, one of which would outweigh all the rest."""
+    if len(values) < FEWEST_POINTS:
+        return at, values
+    padded = np.pad(values, 2, mode="reflect")
+    strays = (values - np.median([padded[:-4], padded[1:-3], padded[3:-1], padded[4:]], axis=0)) ** 2
+    if np.median(strays) == 0:  # rare events, which are all that such a series has
+        return at, values
+    around, kept = np.r_[np.ones(REACH), 0, np.ones(REACH)], np.ones(len(values), bool)
+    for _ in range(2):  # one outlier may hide a smaller one
+        sums, counts = (np.convolve(each, around)[REACH:-REACH] for each in (strays * kept, kept))
+        kept &= strays * counts <= OUTLYING**2 * sums
+    return at[kept], values[kept]
 
 
 def in_usual_steps(at: np.ndarray) -> tuple[np.ndarray, float]:
@@ -52,7 +74,8 @@ class Recovery:
     @cached_property
     def _free(self) -> tuple[np.ndarray, np.ndarray]:
         at, observed = free_values(self.timeline.at, self.timeline.observed)
-        return at, observed[0] if len(observed) == 1 or len(at) < FEWEST_POINTS else _slowest_mode(observed)
+        single = len(observed) == 1 or len(at) < FEWEST_POINTS
+        return without_outliers(at, observed[0] if single else _slowest_mode(observed))
 
     @cached_property
     def obstacle(self) -> str | None:
@@ -87,7 +110,7 @@ class Recovery:
         timeline, at = self.timeline, self._free[0]
         grid, rates = np.arange(len(timeline.index)), np.full((3, len(timeline.index)), np.nan)
         if not self.obstacle:
-            usual, inside = in_usual_steps(at)[1], (grid > at[0] - 1) & (grid < at[-1] + 1)
+            usual, inside = in_usual_steps(at)[1], (grid >= at[0] - 2) & (grid <= at[-1] + 2)
             step = usual * timeline.clock.duration(*self.span) / (at[-1] - at[0])
             rates[:, inside] = rate_course(self.slowing, (grid[inside] - at[0]) / usual) / step
         return pd.DataFrame(rates.T, timeline.index, ["rate", "rate_low", "rate_high"])

@@ -24,6 +24,8 @@ from tipwatch.ews.recovery.scale import growth_of, local_scale
 FEWEST_POINTS = 30
 # The deviance that measurement error, and a cycle, must save to enter the model.
 ERROR_COST, CYCLE_COST = 4, 8
+# Steps whose standard deviation is this share of the usual one are uneven, beyond an odd gap.
+UNEVEN = 0.25
 # Slowing itself makes the innovations grow, but seldom by more than this in their log variance.
 OWN_GROWTH = 1.0
 # The rival's course comes from an estimated scale, so it fits worse than the truth would by about this much in z.
@@ -91,13 +93,13 @@ def _steady_model(level: Level) -> tuple[Fluctuations, Fit]:
     noisy = fluctuations.fit(start, (*free, ERROR))
     deviance = min(best.deviance, noisy.deviance)
     # Error that is left out passes for quick recovery, and the more so the closer the times are.
-    if noisy.deviance < best.deviance - ERROR_COST or not even:
+    if noisy.deviance < best.deviance - ERROR_COST or fluctuations.steps.std() > UNEVEN:
         best = noisy
     if (root := _ringing(level)) is not None:
         start = best.parameters.copy()
         start[[ERROR, ANGLE, MEMORY]] = 0.1, np.angle(root), min(abs(root), 0.98)
         cycle = fluctuations.fit(start, (*free, ERROR, ANGLE, ANGLE_TREND))
-        if cycle.deviance < deviance - CYCLE_COST:
+        if cycle.deviance < deviance - CYCLE_COST * (1 + SMALL_SAMPLE / len(standard)):
             best = cycle
     if not even and best.free != free:
         fluctuations = fluctuations.rescaled(best.shocks)

@@ -110,9 +110,9 @@ def test_plots_show_the_results_and_keep_labels_literal():
     for figure in figures:
         figure.savefig(io.BytesIO(), dpi=30)
     assert figures[0].axes[0].xaxis_inverted()
-    np.testing.assert_array_equal(figures[0].axes[2].lines[0].get_ydata(), result.indicators["ac1"])
+    np.testing.assert_array_equal(figures[0].axes[3].lines[0].get_ydata(), result.indicators["ac1"])
     assert figures[1].axes[0].lines[0].get_xdata()[0] == result.tau["variance"]
-    np.testing.assert_array_equal(figures[2].axes[-1].lines[0].get_ydata(), watch.score)
+    np.testing.assert_array_equal(figures[2].axes[1].lines[0].get_ydata(), watch.score)
     assert figures[3].axes[1].images[0].get_array()[0, -1] == grid.query("indicator == 'ac1'")["tau"].iloc[-5]
     assert figures[4].axes[0].collections[0].get_offsets()[:, 1].tolist() == many.tau["variance"].tolist()
 

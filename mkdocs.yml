@@ -21,6 +21,7 @@ nav:
       - learning.md
       - sweeps.md
       - input-files.md
+      - stored-formats.md
       - command-line.md
       - app.md
       - seeds.md

@@ -18,6 +18,7 @@ SECTIONS = {
     "classifiers": "Classifiers",
     "forecast": "Populations and forecasters",
     "transitions": "The shipped detector",
+    "reading": "Reading files",
     "app": "The app",
     "entries": "Every entry point",
 }

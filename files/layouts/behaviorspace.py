@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pandas as pd
 
+from tipwatch.core.errors import InputError
 from tipwatch.files.refusals import Cure, ReadingError, counted
 from tipwatch.files.source.cells import Cells, Row
 from tipwatch.files.source.opening import Source
@@ -18,8 +19,7 @@ LAST_STEP = ("[final value]", "[initial & final values]")
 
 def recognises(source: Source) -> bool:
     """The first line says so."""
-    first = source.cells.head[0].cells[0] if source.is_workbook else source.top_lines[0]
-    return first.lstrip('"').startswith("BehaviorSpace results")
+    return source.cells.head[0].cells[0].startswith("BehaviorSpace results")
 
 
 def read(source: Source) -> Table:
@@ -44,8 +44,10 @@ def _spreadsheet(source: Source, cells: Cells) -> Table:
     reporters, data = head[at], cells[at + 2 :]
     parameters = [row for row in head[:at] if not row.cells[0].startswith("[")]
     starts = [column for column in range(1, len(runs.cells)) if runs.cells[column] not in ("", runs.cells[column - 1])]
+    if not starts or starts[-1] >= len(reporters.cells) or not len(data):
+        raise InputError(f"{source.name} has no reporters or no data for its runs; export it again.")
     columns = pd.concat(
-        _one_run(data, range(start, stop), reporters, [runs, *parameters])
+        _one_run(source, data, range(start, stop), reporters, [runs, *parameters])
         for start, stop in pairwise([*starts, len(reporters.cells)])
     ).fillna("")
     source.record.facts["header"] = (
@@ -55,9 +57,9 @@ def _spreadsheet(source: Source, cells: Cells) -> Table:
     return Table.of(columns, list(columns), source, delimiter=cells.delimiter)
 
 
-def _one_run(data: Cells, positions: range, reporters: Row, settings: list[Row]) -> pd.DataFrame:
+def _one_run(source: Source, data: Cells, positions: range, reporters: Row, settings: list[Row]) -> pd.DataFrame:
     """Runs that ended early leave their later cells empty."""
-    values = data.frame(positions).set_axis([reporters.cells[at] for at in positions], axis=1)
+    values = Table.of(data.frame(positions), [reporters.cells[at] for at in positions], source).columns
     values = values[(values != "").any(axis=1)]
     labels = {row.cells[0]: row.cell(positions[0]) for row in settings}
     if STEP not in values and reporters.cells[0] == EVERY_STEP:

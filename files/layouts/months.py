@@ -1,5 +1,6 @@
 """Year-by-month grids: under the months' names, as NASA's are, or under two years and no names, as NOAA's are."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -26,6 +27,10 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Table:
     """The grid as it stands."""
+    if source.cells.delimiter == " ":
+        # A code as wide as its column, such as -999.9, touches the value before it.
+        source = source.with_options(delimiter=" ")
+        source.text = re.sub(r"(?<=\.\d)-(?=\d)|(?<=\.\d\d)-(?=\d)", " -", source.text)
     cells = source.cells
     if (span := _span(source)) is None:
         return _under_names(source)
@@ -35,7 +40,7 @@ def read(source: Source) -> Table:
     # The line under the grid holds its code for a missing value.
     below = cells[cells.lines > rows.lines[-1]].head[:1]
     if below:
-        source.record.note(f"The footer from line {below[0].line} on was left out.")
+        plain.note_footer(source, cells[cells.lines > rows.lines[-1]])
     codes = [float(row.cells[0]) for row in below if cell_kind(row.cells[0]) == "number" and row.cells[0] not in years]
     return replace(table, codes=[*table.codes, *codes])
 
@@ -46,7 +51,12 @@ def _under_names(source: Source) -> Table:
         return plain.read(source)
     line, names, width = cells.head[at]
     unnamed = [NAMES[0]] * bool(month_number(names[0]))
-    return plain.read(source, cells[at + 1 :], Row(line, [*unnamed, *names], width + len(unnamed)))
+    rows, width = cells[at + 1 :], width + len(unnamed)
+    years = np.flatnonzero(rows.column(0).str.fullmatch(r"\d{4}"))
+    if len(years) and rows.widths[years[-1]] < width <= 13:
+        # The year under way has only its first months.
+        rows = replace(rows, widths=np.where(np.arange(len(rows)) == years[-1], width, rows.widths))
+    return plain.read(source, rows, Row(line, [*unnamed, *names], width))
 
 
 def lengthen(table: Table, asked: Sequence[str]) -> Table:

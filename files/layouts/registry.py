@@ -1,6 +1,7 @@
 """The layouts by name, and opening a table in the one that fits."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from tipwatch.core import checks
@@ -9,7 +10,7 @@ from tipwatch.files.layouts import archives, behaviorspace, fixed_width, months,
 from tipwatch.files.refusals import counted
 from tipwatch.files.source.opening import Source
 from tipwatch.files.source.parquet import read_parquet
-from tipwatch.files.tables import plain
+from tipwatch.files.tables import long, plain
 from tipwatch.files.tables.table import Table
 
 
@@ -41,6 +42,7 @@ LAYOUTS = {
     "fixed_width": Layout("columns cut by their place in the line", lambda _: False, fixed_width.read),
     "plain": Layout("a row for each time", lambda _: True, plain.read),
 }
+ROW_A_LINE = ("plain", "noaa", "pangaea", "otree", "behaviorspace")
 
 
 def open_table(source: Source) -> tuple[Table, Layout]:
@@ -48,6 +50,15 @@ def open_table(source: Source) -> tuple[Table, Layout]:
     name = source.options.layout and checks.choice("layout", layout_name(source.options.layout), LAYOUTS)
     if source.is_parquet:
         return parquet_table(source), LAYOUTS[name or "plain"]
+    if excerpt := long.excerpt(source):
+        with suppress(InputError):  # reading the whole file names the fault, with its true line
+            table, layout = _open_text(excerpt, name)
+            if excerpt.record.layout in ROW_A_LINE and (whole := long.extended(table, source)):
+                return whole, layout
+    return _open_text(source, name)
+
+
+def _open_text(source: Source, name: str | None) -> tuple[Table, Layout]:
     source.record.layout = name = name or next(name for name, layout in LAYOUTS.items() if layout.recognises(source))
     return LAYOUTS[name].read(source), LAYOUTS[name]
 

@@ -42,7 +42,7 @@ def build(links: Links, wanted: Wanted, source: Source) -> nx.Graph:
 
 def _weighed(links: Links, wanted: Wanted, source: Source) -> Links:
     """With a weight for every link or for none, and without those of weight 0."""
-    weights = links.weights
+    weights = links.weights if wanted.weight else (links.weights != 0).astype(float)
     if (lacking := np.isnan(weights)).any() and not lacking.all():
         fill = 1 if wanted.fill_weight is None else wanted.fill_weight
         weights = np.where(lacking, fill, weights)

@@ -1,6 +1,7 @@
 """Where a table of links starts and ends, and whether its first line is a header or a link."""
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 
 from pyarrow import compute
@@ -11,17 +12,17 @@ from tipwatch.files.refusals import Cure, ReadingError, counted
 from tipwatch.files.source.cells import Cells, Row
 from tipwatch.files.source.opening import Source
 from tipwatch.files.source.splitting import fields
-from tipwatch.files.tables.body import TOTAL
 from tipwatch.files.tables.header import NO_HEADER, UNIT, given_header
 from tipwatch.files.values.spellings import cell_kind, column_kind, is_value
 
 SOURCE = re.compile(r"(source|src|from|start|tail|origin|sender|ego)(node)?(id|name|label)?")
 TARGET = re.compile(r"(target|tgt|dst|dest|destination|to|end|head|receiver|alter)(node)?(id|name|label)?")
 NUMBERED = re.compile(r"(node|vertex|id|name|actor|person|agent|user|v)(id)?[12ab]")
+TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 MOST_TITLE_ROWS = 50
 
 
-def named_ends(names: list[str]) -> list[int]:
+def named_ends(names: Sequence[str]) -> list[int]:
     """The positions of the two columns that are named like a link's ends, or none."""
     plain = list(map(squashed, names))
     found = [[at for at, name in enumerate(plain) if pattern.fullmatch(name)] for pattern in (SOURCE, TARGET, NUMBERED)]
@@ -96,8 +97,12 @@ def _find_header(source: Source, cells: Cells) -> tuple[Row | None, int]:
         fitting = [row for row in titles if len(row.cells) <= width and len(row.filled) >= len(sample[-1].filled) - 1]
         fitting = [row for row in fitting if len(row.filled) > 1 and not all(map(UNIT.fullmatch, row.filled))]
         return (fitting[-1] if fitting else None), full + len(titles)
+    if 0 < len(above) < len(head) - full and above[-1].width != sample[-1].width:
+        start = full + len(above)
+        if head[start].line > above[-1].line + 1:
+            return None, start  # a title, set off by an empty line
     header = _header_in_comment(cells, head[full])
-    if above and len(cells) > 1 and not typed and not header:
+    if above and len(cells) > 1 and len(cells.columns) > 1 and not typed and not header:
         cause = f"Line {above[0].line} ({above[0].shown()}) may be a header or a link"
         raise ReadingError(cause, Cure("say that it is the header", "header", above[-1].line), NO_HEADER)
     return header, full

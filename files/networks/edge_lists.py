@@ -1,30 +1,25 @@
 """Edge lists, bare or as tables with a header; and adjacency lists, which can look like one."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tipwatch.core.errors import InputError
-from tipwatch.core.series.names import squashed, time_rank
+from tipwatch.core.series.names import squashed
 from tipwatch.files.layouts.registry import parquet_table
 from tipwatch.files.networks.edge_header import named_ends, split
+from tipwatch.files.networks.edge_weights import WEIGHT, weights_of
 from tipwatch.files.networks.links import INTEGER, Links, Wanted, as_labels
-from tipwatch.files.refusals import Cure, ReadingError, choose, counted, leave_out, listed
+from tipwatch.files.refusals import Cure, ReadingError, counted, leave_out
 from tipwatch.files.source.cells import Cells
 from tipwatch.files.source.opening import Source
 from tipwatch.files.tables.table import Table
-from tipwatch.files.values.spellings import is_gap, is_value, lookalikes
+from tipwatch.files.values.spellings import FULL_WIDTH, is_gap, is_value, lookalikes
 
-WEIGHT = re.compile(
-    r"(edge|link|tie)?(weights?|strength)|w|value|sign|counts?|freq(uency)?|ties?|interactions|connected|linked"
-)
 # How the KONECT and SNAP collections say so.
 DIRECTED = re.compile(r"\W*(asym|Directed)\b")
-UNIX_TIME = 5e8
-NO_WEIGHTS = Cure("leave the weights out", "weight", "none")
 AS_ADJACENCY_LIST = Cure("read a node and its neighbours a line", "layout", "adjacency_list")
 
 
@@ -50,7 +45,7 @@ def read(source: Source, wanted: Wanted) -> Links:
             and (kinds := table.columns[name].astype("str").str.lower()).isin(["directed", "undirected"]).all()
         ):
             arcs, ends = (kinds == "directed").to_numpy(bool), [*ends, name]
-    return Links(nodes, pairs, _weights(table, ends, wanted), arcs)
+    return Links(nodes, pairs, weights_of(table, ends, wanted), arcs)
 
 
 def read_adjacency_list(source: Source, _: Wanted) -> Links:
@@ -76,7 +71,8 @@ def _table(source: Source, wanted: Wanted) -> Table:
         (row,) = rows[np.flatnonzero(wrong)[:1]].rows()
         cause = f"Line {row.line} has {counted(len(row.cells), 'field')} under {len(names)} names"
         if wrong.all() and len(row.cells) > len(names):
-            raise ReadingError(cause, Cure("name every column", "names", [*names, "weight"]))
+            as_weights = Cure("say that the last holds weights", "names", [*names, "weight"])
+            raise ReadingError(cause, as_weights, Cure("that the first numbers the rows", "names", ["id", *names]))
         raise ReadingError(cause, Cure("put names that hold the delimiter in quotes"), leave_out(row.line))
     # A sheet's table may start in column B.
     used = [at for at in range(len(rows.columns)) if rows.head[0].cell(at) or (rows.column(at) != "").any()]
@@ -145,11 +141,29 @@ def _end_columns(table: Table, wanted: Wanted) -> list[str]:
         ends = names[1:3] if names[0] == "column 1" and len(names) > 2 else names[:2]  # after pandas' or R's index
         if ends == names[:2] and len(names) > 2 and not WEIGHT.fullmatch(squashed(names[2])):
             _check_first_is_a_node(table)
+        _check_is_a_list(table, ends)
     if len(set(ends)) < 2 or table.columns.empty or (not wanted.ends and WEIGHT.fullmatch(squashed(ends[1]))):
         raise InputError(f"{table.source.name} lists no links; give two nodes on each line.")
     if table.has_header or wanted.ends:
         table.source.record.facts["ends"] = f"links from {ends[0]!r} to {ends[1]!r}"
     return ends
+
+
+def _check_is_a_list(table: Table, ends: list[str]) -> None:
+    """Columns that are only guessed to hold the nodes must look the part."""
+    top = table.columns[ends].iloc[:100_000].astype("str")
+    near, far = (set(column.unique().tolist()) for _, column in top.items())
+    measured = any(column.iloc[:200].str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*").mean() > 0.5 for _, column in top.items())
+    # In a matrix of people by events, a column of names is followed by columns of few numbers.
+    first = table.columns.iloc[:100_000, 0]
+    labelled = table.kind(table.names[0]) == "text" and first.is_unique and len(table.names) > 3
+    counts = labelled and all(table.kind(name) == "number" for name in table.names[1:])
+    if measured or counts or (len(table.names) > 4 and len(near & far) < len(near | far) / 10):
+        raise ReadingError(
+            f"{table.source.name} is neither a square matrix nor plainly a list of links",
+            Cure("name the two columns of nodes", "ends", ends),
+            Cure("save an edge list under the header source,target"),
+        )
 
 
 def _check_first_is_a_node(table: Table) -> None:
@@ -177,51 +191,8 @@ def _numbered(pairs: pd.DataFrame, source: Source) -> tuple[list[Any], np.ndarra
     if absent.any():
         line = pairs.index[absent[codes].argmax() // 2]
         raise ReadingError(f"Line {line} does not name two nodes", Cure("give both ends"), leave_out(line))
+    text = text if text.str.isascii().all() else text.str.translate(FULL_WIDTH)
     merged, nodes = pd.factorize(np.array(as_labels(text), object))  # 7 and 7.0 are one node
     if isinstance(nodes[0], str) and (alike := lookalikes(nodes)):
         source.record.note(f"{alike[0]!r} and {alike[1]!r} are two nodes; if they are one, spell them alike.")
     return nodes.tolist(), merged[codes].reshape(-1, 2)
-
-
-def _weights(table: Table, taken: list[str], wanted: Wanted) -> np.ndarray:
-    name = _weight_column(table, [name for name in table.names if name not in taken], wanted)
-    if name is None:
-        return np.full(len(table.columns), np.nan)
-    table.source.record.facts["weight"] = f"weights from {name!r}" if table.has_header else f"weights in column {name}"
-    weights = replace(table, columns=table.columns[[name]]).numbers(name)
-    weights = table.without_codes(weights, table.known_codes)
-    if not table.has_header and wanted.weight is True and weights.min() > UNIX_TIME:
-        cause = f"Column {name} of {table.source.name} may hold times rather than weights"
-        raise ReadingError(cause, NO_WEIGHTS, Cure("say that they are weights", "weight", name))
-    if weights.hasnans and wanted.fill_weight is None:
-        raise ReadingError(
-            f"Line {weights.isna().idxmax()} has no weight, as other links have",
-            Cure("give such links one", "fill_weight", 1),
-            Cure("leave them out", "fill_weight", 0),
-            NO_WEIGHTS,
-        )
-    return weights.to_numpy()
-
-
-def _weight_column(table: Table, others: list[str], wanted: Wanted) -> str | None:
-    if isinstance(wanted.weight, str):
-        return table.find(wanted.weight, "weight")
-    if not wanted.weight:
-        return None
-    numeric = [name for name in others if table.kind(name) == "number"]
-    if table.has_header:
-        exact = [name for name in others if "weight" in squashed(name) and table.kind(name) != "empty"]
-        found = [name for name in exact if WEIGHT.fullmatch(squashed(name))] or [
-            name for name in exact if name in numeric
-        ]
-        found = found or [name for name in numeric if WEIGHT.fullmatch(squashed(name))]
-    else:
-        found = [name for name in numeric if name == "3" and not wanted.ends]
-    if len(found) > 1:
-        raise choose(f"The weights of {table.source.name} may be in any of the columns", "weight", found)
-    if unused := [name for name in others if name not in found]:
-        table.source.record.facts["unused"] = f"{counted(len(unused), 'column')} unused ({listed(unused, 4)})"
-    measured = [name for name in numeric if squashed(name) not in ("id", "column1", "index") and not time_rank(name)]
-    if measured and not found:
-        table.note(f"The links are unweighted; if {listed(measured)} holds their weights, name it as the weight.")
-    return found[0] if found else None

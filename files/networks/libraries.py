@@ -16,6 +16,8 @@ from tipwatch.files.source.opening import Source
 
 # Outside quotes: networkx would read 1e-05 as the number 1 and an attribute e.
 BARE_EXPONENT = re.compile(r'("[^"]*")|(?<![\w.])(?<![eE][-+])(\d+)(?=[eE][-+]?\d+\b)')
+# networkx takes a key's default only if the key is for edges alone.
+KEY_FOR_ALL = re.compile(r"""(<key\b[^>]*?)\sfor=["']all["']|(?=<key\b(?![^>]*\sfor=))(<key)""")
 BOOKKEEPING = {"id", "key", "label", "networkx_key", "source", "target"}
 
 
@@ -46,14 +48,14 @@ def read_matrix_market(source: Source, _: Wanted) -> Links:
 def read_graphml(source: Source, wanted: Wanted) -> Links:
     """Nodes are named by their ids."""
     with parsing(source.name, "GraphML"):
-        graph = nx.read_graphml(_xml(source))
+        graph = nx.read_graphml(_xml(source, KEY_FOR_ALL.sub(r'\1\2 for="edge"', source.text)))
     return _links(graph, list(graph), source, wanted)
 
 
 def read_gexf(source: Source, wanted: Wanted) -> Links:
     """Nodes are named by their ids."""
     with parsing(source.name, "GEXF"):
-        graph = nx.read_gexf(_xml(source))
+        graph = nx.read_gexf(_xml(source, source.text))
     return _links(graph, list(graph), source, wanted)
 
 
@@ -69,10 +71,10 @@ def read_gml(source: Source, wanted: Wanted) -> Links:
     return _links(graph, [label for _, label in graph.nodes(data="label")], source, wanted)
 
 
-def _xml(source: Source) -> io.BytesIO:
+def _xml(source: Source, text: str) -> io.BytesIO:
     if "<!ENTITY" in source.text or len(re.findall(r"<(?:\w+:)?graph[\s>]", source.text)) > 1:
         raise InputError(f"{source.name} holds several graphs, nested graphs or XML entities; save one plain graph.")
-    return io.BytesIO(re.sub(r"^\s*<\?xml.*?\?>", "", source.text).encode())
+    return io.BytesIO(re.sub(r"^\s*<\?xml.*?\?>", "", text).encode())
 
 
 def _links(graph: nx.Graph, labels: Sequence[Any], source: Source, wanted: Wanted) -> Links:
@@ -83,9 +85,10 @@ def _links(graph: nx.Graph, labels: Sequence[Any], source: Source, wanted: Wante
     weights = np.full(len(edges), np.nan)
     if (name := _weight_attribute(attributes, source, wanted)) is not None:
         weights = pd.to_numeric(attributes[name], errors="coerce").to_numpy(float)
-        if len(wrong := attributes[name][np.isnan(weights)].dropna()):
+        if wanted.weight and len(wrong := attributes[name][np.isnan(weights)].dropna()):
             raise InputError(f"In {source.name}, a link's {name} is {wrong.iloc[0]!r}; give plain numbers as weights.")
-        source.record.facts["weight"] = f"weights from {name!r}"
+        if wanted.weight:
+            source.record.facts["weight"] = f"weights from {name!r}"
     return Links(named(list(graph), labels), ends, weights, graph.is_directed(), list(graph.nodes.values()))
 
 
@@ -93,14 +96,12 @@ def _weight_attribute(attributes: pd.DataFrame, source: Source, wanted: Wanted) 
     names = [name for name in attributes if name not in BOOKKEEPING]
     numeric = [name for name in names if pd.to_numeric(attributes[name].astype(str), errors="coerce").notna().any()]
     source.record.weights = numeric
-    if not wanted.weight:
-        return None
-    asked = ("weight", "value") if wanted.weight is True else (wanted.weight.lower(),)
+    asked = (wanted.weight.lower(),) if isinstance(wanted.weight, str) else ("weight", "value")
     found = [name for spelt in asked for name in sorted(names, reverse=True) if name.lower() == spelt]
     found = [name for name in found if name in numeric or name.lower() != "value"]
-    if not found and wanted.weight is not True:
+    if not found and isinstance(wanted.weight, str):
         raise choose(f"No link of {source.name} has a {wanted.weight!r}; there are", "weight", numeric or ["none"])
-    if numeric and not found:
+    if numeric and wanted.weight and not found:
         source.record.note(
             f"The links are unweighted; if {listed(numeric)} holds their weights, name it as the weight."
         )

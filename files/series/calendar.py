@@ -41,6 +41,8 @@ def find_parts(table: Table, free: list[str]) -> dict[str, str]:
     parts = {part: name for name in reversed(free) if (part := part_of_date(name)) and _can_hold(table, name, part)}
     if "year" not in parts:
         return {}
+    if "hour" in parts and (minutes := [name for name in free[free.index(parts["hour"]) :] if name in ("mm", "min")]):
+        parts.setdefault("minute", minutes[0])
     if "month" in parts:
         count = next((count for count, part in enumerate(FROM_YEAR_DOWN) if part not in parts), len(FROM_YEAR_DOWN))
         whole = {part: parts[part] for part in FROM_YEAR_DOWN[:count]}
@@ -62,6 +64,7 @@ def as_parts(table: Table, names: list[str]) -> dict[str, str]:
         return dict(zip(("date", "clock"), names, strict=False))
     parts = [part_of_date(name) or part for name, part in zip(names, FROM_YEAR_DOWN, strict=False)]
     parts = ["doy" if part == "day" and "month" not in parts else part for part in parts]
+    parts = ["minute" if part == "month" and "hour" in parts[:at] else part for at, part in enumerate(parts)]
     if "year" not in parts or len(set(parts)) < len(names):
         raise InputError("Several time columns must be a date and a time of day, or a year and its parts.")
     return dict(zip(parts, names, strict=True))

@@ -54,7 +54,7 @@ def values(table: Table, name: str) -> pd.Series:
         return numbers
     sure, suspected = codes.undeclared(numbers.to_numpy())
     if suspected:
-        given = [int(code) if code.is_integer() else code for code in suspected]
+        given = [int(code) if code.is_integer() and abs(code) < 1e15 else code for code in suspected]
         coded = (numbers == suspected[0]).to_numpy()
         raise cell_error(
             table.columns[name],

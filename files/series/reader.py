@@ -16,7 +16,7 @@ from tipwatch.core.series.names import time_rank
 from tipwatch.files.layouts.registry import open_table
 from tipwatch.files.refusals import Cure, ReadingError, counted, leave_out, listed
 from tipwatch.files.series.columns import labels, rows_where, value_columns, values
-from tipwatch.files.series.stacking import check_not_stacked
+from tipwatch.files.series.stacking import check_no_restart, check_not_stacked
 from tipwatch.files.series.times import CERTAIN, parse_times, time_columns
 from tipwatch.files.source.opening import Source
 from tipwatch.files.source.options import Options, taken_from
@@ -129,6 +129,8 @@ class Request:
         others = [name for name in others if name not in clocks]
         keys = [labels(table, name) for name in groups]
         self._check_one_series(table, times, keys, others)
+        if times is not None and not keys:
+            check_no_restart(table, times)
         if not chosen:
             chosen = value_columns(table, others, several=several)
             if unused := [name for name in others if name not in chosen]:

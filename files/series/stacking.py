@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tipwatch.core.series.names import words
@@ -37,6 +38,23 @@ def check_not_stacked(
         cures = [Cure("give the group", "group", groups if len(groups) > 1 else groups[0])] * may_group
         cause += f" holds a series for each {' and '.join(found)}"
         raise ReadingError(cause, *cures, Cure("keep one series", "where", first), choices=found)
+
+
+def check_no_restart(table: Table, times: pd.Series) -> None:
+    """Refuse series that stand one under another with nothing to tell them apart."""
+    steps = times.to_numpy()
+    if (steps[1:] >= steps[:-1]).all():
+        return
+    moves = np.flatnonzero(steps[1:] != steps[:-1])
+    rises = steps[moves + 1] > steps[moves]
+    turns = moves[rises != (rises.mean() >= 0.5)] + 1 if len(moves) else moves
+    if 0 < len(turns) <= len(steps) / 5 and (again := turns[steps[turns] == steps[0]]).size:
+        line, last = table.columns.index[again[0]], table.columns.index[-1]
+        raise ReadingError(
+            f"The times in {times.name!r} start again on line {line}, as if another series began there",
+            Cure("keep the first", "skip_lines", [f"{line}-{last}"]),
+            Cure("take all rows as one series in even steps", "time", "none"),
+        )
 
 
 def _explaining(table: Table, times: pd.Series, keys: list[pd.Series], others: list[str]) -> list[str]:

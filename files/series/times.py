@@ -1,12 +1,13 @@
 """Finding and parsing a table's times."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from tipwatch.core.errors import InputError
-from tipwatch.core.series.names import squashed, time_rank, words
+from tipwatch.core.series.names import TIME_WORDS, squashed, time_rank, words
 from tipwatch.core.series.spacing import even_share
 from tipwatch.files.refusals import Cure, ReadingError, listed
 from tipwatch.files.series.calendar import as_parts, assemble, find_parts, part_of_date
@@ -42,10 +43,11 @@ def parse_times(table: Table, names: list[str], *, serial_dates: bool | None) ->
         return assemble(table, as_parts(table, names))
     if table.kind(name := names[0]) in ("date", "text"):
         return table.dates(name)
-    numbers = table.numbers(name)
+    numbers = table.columns[name] if table.columns[name].dtype.kind == "i" else table.numbers(name)
     # Among times, -1 is a code only where it stands far from the rest.
-    apart = [code for found in codes.undeclared(numbers.to_numpy()) for code in found if abs(code) > 9]
-    numbers = table.without_codes(numbers, [code for code in table.known_codes if code in apart])
+    if table.known_codes:
+        apart = [code for found in codes.undeclared(numbers.to_numpy(float)) for code in found if abs(code) > 9]
+        numbers = table.without_codes(numbers, [code for code in table.known_codes if code in apart])
     if serial_dates:
         return from_serial(numbers)
     if (
@@ -99,6 +101,10 @@ def _found(table: Table, free: list[str], spare: bool) -> list[str]:
 
 def _distinct_clocks(table: Table, named: list[str]) -> list[str]:
     """The candidates, less those that never change, that are a coarser part of the calendar, or that tell the same."""
+    # Tables side by side each have their own times, under the same name.
+    first = {name: re.sub(r" \[\d+\]$", "", name) for name in named}
+    if any(not table.columns[name].equals(table.columns[first[name]]) for name in named if first[name] in named):
+        return named
     distinct = {name: table.columns[name].nunique() for name in named}
     named = [name for name in named if distinct[name] > 1] or named[:1]
     one_way = {name: _one_way(table, name) == 1 for name in named}
@@ -123,6 +129,11 @@ def _tell_the_same(table: Table, name: str, other: str) -> bool:
     first, second = both[:, ~np.isnan(both).any(axis=0)]
     if len(distinct := np.unique(second)) < 3 or not np.ptp(first):
         return False
+    if table.kind(name) == "date" == table.kind(other) or TIME_WORDS & set(words(name)) & set(words(other)):
+        # Two ages, or two dates, are rivals unless they are equal but for a unit such as ka.
+        ratio = np.ptp(second) / np.ptp(first)
+        same = parse_times(table, [name], serial_dates=False).equals(parse_times(table, [other], serial_dates=False))
+        return same or (bool(np.isclose(abs(np.log10(ratio)), 3)) and np.allclose(first * ratio, second))
     line = np.polynomial.Polynomial.fit(first, second, 1)
     return bool(np.abs(line(first) - second).max() < 0.2 * np.median(np.diff(distinct)))
 

@@ -44,7 +44,7 @@ class Row(NamedTuple):
 class Cells:
     """Columns of trimmed text. Short rows are padded with "", and empty rows are left out."""
 
-    columns: list[pa.Array]
+    columns: list[pa.Array | pa.ChunkedArray]
     lines: np.ndarray
     widths: np.ndarray  # each row's number of fields
     extents: np.ndarray  # the same, up to the last that holds something
@@ -54,6 +54,8 @@ class Cells:
     @classmethod
     def of_columns(cls, columns: list[pa.Array], lines: np.ndarray, widths: np.ndarray) -> Self:
         """From columns of trimmed text."""
+        if columns and compute.min(compute.binary_length(columns[-1])).as_py():
+            return cls(columns, lines, widths, np.full(len(lines), len(columns), np.int32))
         extents = np.zeros(len(lines), np.int32)
         for position, column in enumerate(columns):
             extents[np.asarray(compute.binary_length(column)) > 0] = position + 1
@@ -67,16 +69,16 @@ class Cells:
         if len(rows) * int(widths.max(initial=0)) > 100 * widths.sum() + 10**6:
             raise InputError("The lines differ too much in their numbers of fields to be a table; give one row a line.")
         columns = [trimmed(pa.array(column, TEXT)) for column in zip_longest(*rows.values(), fillvalue="")]
-        return cls.of_columns(columns, np.fromiter(rows, np.int64, len(rows)), widths)
+        return cls.of_columns(columns, np.fromiter(rows, np.int32, len(rows)), widths)
 
     @classmethod
     def joined(cls, parts: Sequence[Cells]) -> Self:
         """One part under another."""
-        blanks = [pa.repeat(pa.scalar("", TEXT), len(part)) for part in parts]
-        columns = [
-            pa.concat_arrays([blank if piece is None else piece for piece, blank in zip(pieces, blanks, strict=True)])
-            for pieces in zip_longest(*(part.columns for part in parts))
-        ]
+        columns = []
+        for pieces in zip_longest(*(part.columns for part in parts)):
+            sized = zip(pieces, map(len, parts), strict=True)
+            whole = [pa.repeat(pa.scalar("", TEXT), size) if piece is None else piece for piece, size in sized]
+            columns.append(pa.chunked_array(whole, TEXT))
         lines, widths, extents = zip(*((part.lines, part.widths, part.extents) for part in parts), strict=True)
         return cls(columns, np.concatenate(lines), np.concatenate(widths), np.concatenate(extents))
 
@@ -90,8 +92,9 @@ class Cells:
         if isinstance(rows, slice):
             columns = [column[rows] for column in columns]
         else:
-            positions = pa.array(np.flatnonzero(rows) if rows.dtype == bool else rows)
-            columns = [column.take(positions) for column in columns]
+            # Unlike take, filter does not first copy a column's chunks into one.
+            pick, picked = compute.filter if rows.dtype == bool else compute.take, pa.array(rows)
+            columns = [pick(column, picked) for column in columns]
         return replace(self, columns=columns, lines=self.lines[rows], widths=self.widths[rows], extents=extents)
 
     def rows(self) -> list[Row]:
@@ -107,8 +110,7 @@ class Cells:
 
     def sample(self) -> list[Row]:
         """Rows from all over, but not from the top, where a title may be."""
-        top = min(len(self) // 2, 100)
-        return self[np.arange(top, len(self))[spread(len(self) - top)]].rows()
+        return self[spread(len(self), min(len(self) // 2, 100))].rows()
 
     def column(self, position: int) -> pd.Series:
         """One column, indexed by line."""

@@ -58,7 +58,8 @@ def tags_are_labels(cells: Cells, marked: list[Row], *, of_links: bool) -> bool:
     tags = [row.cells[0] for row in alike]
     if len(cells) <= 1 or _met_in(cells, tags):
         return True
-    below = [row for row in alike if row.line > cells.lines[0]]
+    # Above the rows, it is a title or a header unless it names one of their nodes.
+    below = [row for row in alike if row.line > cells.lines[0] or (of_links and _met_in(cells, row.cells[1:2]))]
     if not below:
         return False
     struck_out = _met_in(cells, [tag[1:] for tag in tags if not is_value(tag[1:])])

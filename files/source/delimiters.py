@@ -12,12 +12,14 @@ COMMA_NUMBER = re.compile(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?")
 DATE_AND_TIME = r"\d+[-/.]\d+[-/.]\d+ +[\d:.+Z-]+"
 ONE_VALUE = re.compile(rf"{DATE_AND_TIME}|\d{{1,3}}( \d{{3}})+[.,]\d+")
 SPACED_COMMA_NUMBERS = re.compile(rf"[-\d/.:]+(,\d+)?( +[\d:]+)?( +{COMMA_NUMBER.pattern})+")
-NETWORKX_ATTRIBUTES = re.compile(r"\S+ +\S+ +\{.*\}")
+# Two names, and then a weight with a decimal comma or networkx's dictionary.
+SPACED_LINK = re.compile(r"\S+ +\S+ +\{.*\}|[^\s,]+ +[^\s,]+ +\d(?:\d{0,2},\d+)?")
 
 
 def find_delimiter(text: str, comment: re.Pattern[str], *, decimal: str | None) -> str | None:
     """The first delimiter that splits most lines; None for a single column. A line such as 1,5 may be one number."""
-    top, sample = _uncommented(text[:50_000].split("\n"), comment), _uncommented(_spread_lines(text), comment)
+    top = _uncommented(text[:50_000].split("\n")[:500], comment)
+    sample = _uncommented(_spread_lines(text), comment)
     sample = [re.sub(r'"[^"]*"', "q", line) for line in sample or top]
     # Pages of prose may stand above a short table.
     numeric = [line for line in sample if sum(map(str.isdigit, line)) > sum(map(str.isalpha, line))]
@@ -30,7 +32,7 @@ def find_delimiter(text: str, comment: re.Pattern[str], *, decimal: str | None) 
             if _mostly(sample, COMMA_NUMBER) and _is_one_column(top, decimal):
                 return None
             spaced = _mostly(sample, SPACED_COMMA_NUMBERS) and not _mostly(sample, re.compile(f"{DATE_AND_TIME},.*"))
-            if spaced or _mostly(sample, NETWORKX_ATTRIBUTES):
+            if spaced or _mostly(sample, SPACED_LINK):
                 continue
         return None if delimiter == " " and _mostly(sample, ONE_VALUE) else delimiter
     return None

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -57,6 +57,12 @@ class Source:
         other = copy(self)
         other.options = replace(self.options, **changes)
         vars(other).pop("cells", None)
+        return other
+
+    def with_content(self, content: bytes) -> Source:
+        """A part of the file, with a record of its own."""
+        other = Source(self.path, self.options, self._networks)
+        other._unpacked, other.record = (self.suffix, content), deepcopy(self.record)
         return other
 
     @contextmanager
@@ -145,7 +151,7 @@ class Source:
     @cached_property
     def top_lines(self) -> list[str]:
         """The first lines of the text, which hold the marks of a layout."""
-        return self.text[:100_000].split("\n")
+        return self.text[:100_000].split("\n")[:2000]
 
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are neither empty nor skipped."""

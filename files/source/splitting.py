@@ -18,7 +18,7 @@ from tipwatch.files.refusals import Cure, ReadingError, leave_out
 from tipwatch.files.source.cells import TEXT, Cells, trimmed
 from tipwatch.files.source.comments import Marks
 
-FIRST_BLOCK, BLOCK = 2**14, 2**18  # characters
+FIRST_BLOCK, BLOCK, LONGEST_QUOTE = 2**12, 2**18, 2**14  # characters
 FEWEST_BLOCK_LINES, MOST_QUOTED_LINES = 1000, 30
 SPACED_NUMBERS = re.compile(r" *[-+.\deE]+(?: +[-+.\deE]+)+ *")
 SPACED_FIELD = re.compile(r'"((?:[^"\\]|\\.|"")*)"(?!\S)|(\S+)')
@@ -76,14 +76,16 @@ class Splitter:
             )
         except ValueError:
             return None
-        if table.num_rows != len(lines) or not width or (delimiter == "\t" and width == 1):
+        if table[0].num_chunks != 1 or table.num_rows != len(lines) or not width or (delimiter == "\t" and width == 1):
             return None
-        columns = [column.combine_chunks() for column in table.columns]
+        columns = [column.chunk(0) for column in table.columns]
         if not block.isascii() or any(space in block for space in " \t\0" if space != delimiter):
             columns = list(map(trimmed, columns))
         if delimiter == " " and (" \n" in block or "\n " in block or block.endswith(" ")):
             return None
-        return Cells.of_columns(columns, np.arange(lines.start, lines.stop), np.full(len(lines), width, np.int32))
+        return Cells.of_columns(
+            columns, np.arange(lines.start, lines.stop, dtype=np.int32), np.full(len(lines), width, np.int32)
+        )
 
     def _by_line(self, block: str, first_line: int) -> Cells:
         rows, lines = {}, enumerate(block.split("\n"), first_line)
@@ -126,10 +128,10 @@ def _blocks(text: str) -> Iterator[str]:
         block = text[start:stop]
         if '"' in block and block.count('"') % 2:
             # The field closes within a few lines, or the mark is a stray one, as in 12".
-            closing = text.find('"', stop, stop + FIRST_BLOCK)
+            closing = text.find('"', stop, stop + LONGEST_QUOTE)
             while closing >= 0 and text.count('"', start, stop) % 2:
                 stop = _line_end(text, closing)
-                closing = text.find('"', stop, start + len(block) + FIRST_BLOCK)
+                closing = text.find('"', stop, start + len(block) + LONGEST_QUOTE)
             block = text[start:stop]
         yield block
         if stop == len(text):
@@ -137,6 +139,8 @@ def _blocks(text: str) -> Iterator[str]:
         # A wide table needs longer blocks, or their columns would be countless scraps.
         last_line = len(block) - block.rfind("\n", 0, -1)
         start, size = stop, max(BLOCK, FEWEST_BLOCK_LINES * last_line)
+        # The last block is short like the first, since a footer may be in it.
+        size = max(min(size, len(text) - start - FIRST_BLOCK), FIRST_BLOCK)
 
 
 def _line_end(text: str, offset: int) -> int:

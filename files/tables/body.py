@@ -17,6 +17,7 @@ from tipwatch.files.values.spellings import cell_kind, is_gap
 
 MOST_FOOTER_ROWS, MOST_ODD_ROWS = 200, 20_000
 TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average)\b.*")
+STATISTIC = re.compile(r"(?i)(?:s\.?[de]|std|stdev|min|max|minimum|maximum|median|count|n)\.?:?")
 
 
 class Seam(NamedTuple):
@@ -33,6 +34,8 @@ def without_footer(body: Cells, shape: Shape) -> Cells:
 
     def is_footer(row: Row) -> bool:
         label = next((cell for cell in row.cells if cell_kind(cell) == "text"), "")
+        if STATISTIC.fullmatch(label) and row.cells.index(label) in shape.typed:
+            return True
         if TOTAL.fullmatch(label):
             column = row.cells.index(label)
             # A label that comes again, such as "total phosphorus" in a long table, is no total.
@@ -110,6 +113,8 @@ def check_lined_up(body: Cells, header: Row | None, shape: Shape, source: Source
     names = source.options.names
     named, width = (len(names),) * 2 if names else (len(header.cells), header.width) if header else (shape.width,) * 2
     if source.options.pad and not header and not names:
+        return
+    if body.widths.min() == width == body.widths.max():
         return
     long = (body.widths > width) & (body.extents > named)
     # A stray delimiter pushes a value into a last column that is otherwise empty.

@@ -135,16 +135,27 @@ def _names_after_index(row: Row, shape: Shape) -> bool:
 def _header_in_comment(cells: Cells, shape: Shape, first_line: int) -> Row | None:
     """The last comment above the rows that has a name for each column, as NumPy and SNAP write it."""
     remarks = [(line, _unmarked(text)) for line, text in cells.comments.items() if line < first_line]
-    for line, remark in reversed([(line, text) for line, text in remarks if not DASHES.fullmatch(text)][-2:]):
-        for delimiter in (",", cells.delimiter or "\t", " "):
-            names = _spaced_names(Row(line, found := fields(remark, delimiter), len(found)), shape, remark).cells
-            is_prose = any(is_value(name) or name.endswith(":") for name in names)
-            units = sum(bool(UNIT.fullmatch(name)) for name in names)
-            if len(names) in (shape.width, shape.extent) and not is_prose and 2 * units <= len(names):
-                return Row(line, names, len(names))
-        if not all(map(UNIT.fullmatch, remark.replace(",", " ").split())):
-            break
+    last = [(line, text) for line, text in remarks if not DASHES.fullmatch(text)][-2:]
+    found = [header for line, remark in last if (header := _names_in(line, remark, cells, shape))]
+    under = last[-1][1].replace(",", " ").split() if last else []
+    if found and found[0].line != last[-1][0] and _are_units(under):
+        return found[0]
+    is_last = found and found[-1].line == last[-1][0]
+    return found[-1] if is_last and not all(map(UNIT.fullmatch, found[-1].cells)) else None
+
+
+def _names_in(line: int, remark: str, cells: Cells, shape: Shape) -> Row | None:
+    for delimiter in (",", cells.delimiter or "\t", " "):
+        names = _spaced_names(Row(line, found := fields(remark, delimiter), len(found)), shape, remark).cells
+        if len(names) in (shape.width, shape.extent) and not any(
+            is_value(name) or name.endswith(":") for name in names
+        ):
+            return Row(line, names, len(names))
     return None
+
+
+def _are_units(names: list[str]) -> bool:
+    return 2 * sum(bool(UNIT.fullmatch(name)) or name in ("yr", "mo", "dy", "hr", "mn") for name in names) > len(names)
 
 
 def _unmarked(comment: str) -> str:

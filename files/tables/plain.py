@@ -37,7 +37,7 @@ def read(source: Source, cells: Cells | None = None, header: Row | None = None) 
         return read(source.with_options(table=None, header=given), part)
     pick_table(source, [1])
     if len(body) < len(below):
-        source.record.note(f"The footer from line {below.lines[len(body)]} on was left out.")
+        note_footer(source, below[len(body) :])
     body = _without(body, seams)
     check_lined_up(body, header, shape, source)
     _record(source, cells, header, body, seams)
@@ -58,6 +58,11 @@ def pick_table(source: Source, tables: list[int] | list[str], what: str = "table
     if len(tables) > 1:
         source.record.facts["table"] = f"table {tables[position]!r} of {len(tables)}"
     return position
+
+
+def note_footer(source: Source, footer: Cells) -> None:
+    """Say that these last rows were left out."""
+    source.record.note(f"A footer of {counted(len(footer), 'line')} was left out, from {footer.head[0].shown()} on.")
 
 
 def remarks(source: Source, first_line: int) -> list[str]:
@@ -121,6 +126,7 @@ def _named(source: Source, body: Cells, header: Row | None, shape: Shape) -> Tab
             read_lines = source.cells.lines
             left_out = [*body.comments, *source.options.skip_lines, *np.setdiff1d(read_lines, body.lines)]
             columns = columns.reindex(np.setdiff1d(span, left_out), fill_value="")
+            source.record.facts["lines"] = f"{counted(len(columns), 'row')} from line {body.lines[0]}"
     table = Table.of(columns, names, source, delimiter=body.delimiter)
     return replace(table, codes=codes.declared(remarks(source, body.lines[0]) + _below(source, body.lines[-1])))
 

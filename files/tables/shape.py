@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median_low, multimode
 from typing import Self
 
+from tipwatch.core.series.names import time_rank
 from tipwatch.files.source.cells import Cells, Row
 from tipwatch.files.values.spellings import cell_kind, column_kind, is_value
 
@@ -29,6 +30,8 @@ class Shape:
     def of(cls, cells: Cells) -> Self:
         """Judged from a sample of the rows."""
         rows = cells.sample()
+        if len(cells) < 20 and not any(is_value(cell) for row in rows for cell in row.cells):
+            rows = cells.head[1:] or rows  # a short table's lower half may all be footer
         # Pages of prose may stand above a short table.
         numeric = [row for row in rows if 2 * sum(map(is_value, row.filled[:10])) > len(row.filled[:10])]
         rows = numeric if cells.delimiter == " " and len(numeric) >= len(rows) / 5 else rows
@@ -54,6 +57,8 @@ class Shape:
 
     def is_data(self, row: Row) -> bool:
         """Whether a row is data, even if it has a fault, such as "<0.1", that reading it will name."""
+        if time_rank(first := row.cell(self.typed[0])) and not any(map(str.isdigit, first)):
+            return False  # a header, though the other columns may be named by numbers
         if self.is_clean(row) or (is_value(row.cell(self.typed[0])) and (not self.spaced or is_value(row.cells[0]))):
             return True
         if self.spaced and row.width != self.width:

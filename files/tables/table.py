@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tipwatch.core.errors import InputError
 from tipwatch.core.series.names import squashed
@@ -91,7 +92,7 @@ class Table:
             column = self.columns[name]
             if not self.is_text(name):
                 self._kinds[name] = "date" if column.dtype.kind in "Mm" else "number"
-            elif (kind := column_kind(self._sample[name].tolist())) != "empty":
+            elif (kind := column_kind(self._sample(name))) != "empty":
                 self._kinds[name] = kind
             else:
                 self._kinds[name] = column_kind(column[~is_gap(column)].iloc[:200].tolist())
@@ -148,18 +149,15 @@ class Table:
         return column.mask(column == "")
 
     def _holds_codes(self, name: str, numbers: pd.Series) -> bool:
-        if self._sample[name].str.contains(".", regex=False).any():
+        if any("." in cell for cell in self._sample(name)):
             return False
         column = self.columns[name]
         suspects = column[column.str.startswith("0").to_numpy(bool) | (numbers.to_numpy() >= 1e15)]
         return bool(suspects.str.fullmatch(KEPT_AS_TEXT).any())
 
-    @cached_property
-    def _sample(self) -> pd.DataFrame:
-        return self.columns.iloc[spread(len(self.columns))]
+    def _sample(self, name: str) -> list[str]:
+        return pa.array(self.columns[name]).filter(pa.array(spread(len(self.columns)))).to_pylist()
 
     @cached_property
     def _usual_mark(self) -> str | None:
-        return decimal_mark(
-            cell for name in self.names[:60] if self.is_text(name) for cell in self._sample[name].tolist()
-        )
+        return decimal_mark(cell for name in self.names[:60] if self.is_text(name) for cell in self._sample(name))

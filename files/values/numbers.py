@@ -21,13 +21,15 @@ from tipwatch.files.values.spellings import (
     spread,
 )
 
+ONES = str.maketrans("23456789", "11111111")
 USUAL_GAPS = sorted({spell(gap) for gap in GAPS for spell in (str.lower, str.upper, str.title)})
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that the cells prove, if they prove just one. 1,234 proves nothing; 1,23 does."""
     proved = set()
-    for cell in {plain_number(cell) for cell in cells if "." in cell or "," in cell}:
+    # Only the places of the digits matter, and whether the first is 0.
+    for cell in map(plain_number, {cell.translate(ONES) for cell in cells if "." in cell or "," in cell}):
         marks = [mark for mark, pattern in NUMBER.items() if re.fullmatch(pattern, cell)]
         if len(marks) == 1:
             proved.add(marks[0])
@@ -36,7 +38,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def to_numbers(text: pd.Series, *, decimal: str | None, usual: str | None, delimiter: str | None) -> pd.Series:
     """A column as floats. `decimal` is the user's word on the mark, and `usual` what the rest of the file proves."""
-    mark = decimal or decimal_mark(text.iloc[spread(len(text))]) or usual
+    mark = decimal or decimal_mark(pa.array(text).filter(pa.array(spread(len(text)))).to_pylist()) or usual
     numbers = _if_plain(pa.array(text), mark or ("." if delimiter not in (";", "\t") else None))
     if numbers is None:
         numbers = _as_people_write(text, decimal, usual, delimiter)
@@ -52,9 +54,12 @@ def finite(numbers: pd.Series) -> pd.Series:
 
 def whole_if_possible(numbers: pd.Series) -> pd.Series:
     """Integers, if that loses nothing."""
-    floats = numbers.to_numpy()
-    exact = (np.floor(floats) == floats).all() and np.abs(floats).max(initial=0) < 2**53
-    return numbers.astype(np.int64) if exact else numbers
+    if (floats := numbers.to_numpy()).dtype.kind == "i":
+        return numbers
+    if not -(2**53) < floats.min(initial=0) <= floats.max(initial=0) < 2**53:  # false too if any is NaN
+        return numbers
+    wholes = numbers.astype(np.int64)
+    return wholes if np.array_equal(wholes, floats) else numbers
 
 
 def _if_plain(cells: pa.Array, mark: str | None) -> np.ndarray | None:

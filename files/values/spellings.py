@@ -16,7 +16,7 @@ type Kind = Literal["number", "date", "text", "empty"]
 
 GAPS = {
     *("", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "missing", "nd", "n.d.", "<na>", r"\n"),
-    *("-", "--", "---", "–", "—", ".", "..", "...", "?"),
+    *("-", "--", "---", "–", "—", ".", "..", "...", "?", ":"),
     *("#n/a", "#na", "#div/0!", "#value!", "#num!", "#null!", "#ref!"),
     *("*" * width for width in range(1, 13)),  # Fortran fills a field with stars
 }
@@ -37,7 +37,7 @@ TYPOGRAPHY = {
     "^(?i:true)$": "1",
     "^(?i:false)$": "0",
 }
-FULL_WIDTH = str.maketrans("０１２３４５６７８９．", "0123456789.")
+FULL_WIDTH = {ord("！") + offset: ord("!") + offset for offset in range(94)}
 
 CLOCK = r"\d{1,4}:\d\d(?::\d\d(?:\.\d+)?)?"
 YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?:[T ].*)?|\d{4}[-/]\d{1,2}|\d{4}[- ]?Q[1-4]|\d{4}M\d\d"
@@ -97,9 +97,11 @@ def month_number(name: str) -> int | None:
     return MONTHS.index(name[:3].lower()) + 1 if re.fullmatch(MONTH, name) else None
 
 
-def spread(length: int) -> slice:
-    """Some hundred positions from all over a table. The step is odd, so that rows which alternate are all met."""
-    return slice(0, length, 1 + 2 * (length // 400))
+def spread(length: int, start: int = 0) -> np.ndarray:
+    """A mask of some hundred rows from all over a table. The step is odd, so that rows which alternate are all met."""
+    mask = np.zeros(length, bool)
+    mask[start :: 1 + 2 * ((length - start) // 400)] = True
+    return mask
 
 
 def lookalikes(labels: Iterable[object]) -> tuple[str, str] | None:
@@ -116,6 +118,7 @@ def lookalikes(labels: Iterable[object]) -> tuple[str, str] | None:
 def cell_error(text: pd.Series, wrong: np.ndarray | pd.Series, problem: str, *cures: Cure) -> ReadingError:
     """The refusal of the first `wrong` cell of a column that is indexed by line."""
     position = int(np.argmax(np.asarray(wrong, bool)))
-    line, cell = text.index[position], str(text.iloc[position])
+    line, cell = text.index[position], text.iloc[position]
+    cell = f"{cell:.15g}" if isinstance(cell, float) else str(cell)
     cause = f"Line {line}, column {text.name!r}: {cell[:60]!r} {problem}"
     return ReadingError(cause, *cures or (Cure("correct it"), leave_out(line)))

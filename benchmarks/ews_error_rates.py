@@ -1,73 +1,149 @@
-"""False alarms and power of the early warning tests.
+"""False alarms and power of the early warning tests. It takes about an hour of one core, or less with fewer series.
 
-python benchmarks/ews_error_rates.py [steady] [awkward] [power] [joint] [alarms] [shifts]
+python benchmarks/ews_error_rates.py [verdict] [held_back] [estimates] [indicators] [joint] [shifts] [--series 200]
 """
 
-import sys
-from collections.abc import Callable
+import argparse
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
+import ews_families as families
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+from baselines.plain_signals import slowing_score
+from ews_families import Maker, Rng, drifting, ramp, red
 from timing import print_table
 
 from tipwatch import ews
 
-LENGTH = 500
-SURROGATES = 99
-BURN_IN = 300
+LENGTHS, LENGTH = (100, 500, 2000), 500
+# The monitor watches ten windows after a baseline of three.
+WINDOW = 50
 
 
-def autoregression(rng: np.random.Generator, memory: float = 0.5, length: int = LENGTH) -> np.ndarray:
-    return lfilter([1], [1, -memory], rng.standard_normal(length + BURN_IN))[BURN_IN:]
+def drawn(name: str, make: Maker, length: int, count: int) -> Iterator[Any]:
+    rng = np.random.default_rng([length, *name.encode()])
+    return (make(rng, length) for _ in range(count))
 
 
-def growing_gaps(rng: np.random.Generator) -> np.ndarray:
-    return np.where(rng.random(LENGTH) < np.linspace(0, 0.6, LENGTH), np.nan, autoregression(rng))
+def percent(flags: Any) -> str:
+    return f"{100 * np.mean(list(flags)):.1f}"
 
 
-def long_gap(rng: np.random.Generator) -> np.ndarray:
-    return np.where(np.abs(np.arange(LENGTH) - 430) < 40, np.nan, autoregression(rng))
+def family_table(title: str, makers: dict[str, Maker], count: int) -> None:
+    """The verdict's warnings at each length, the plain score's on the same series, and the monitor's alarms."""
+    rows = []
+    for name, make in makers.items():
+        row = {"series": name}
+        for length in LENGTHS:
+            results = (
+                ews.analyze(x, surrogates=0) for x in drawn(name, make, length, count // (1 + (length > LENGTH)))
+            )
+            row[f"{length:,}"] = percent(result.warning is True for result in results)
+        plain = (slowing_score(pd.Series(x).dropna().to_numpy(float)) for x in drawn(name, make, LENGTH, count))
+        row["plain score, 500"] = percent(score > 1.645 for score in plain)
+        row["monitor"] = percent(map(alarmed, drawn(name, make, 13 * WINDOW, count // 4)))
+        rows.append(row)
+    print_table(f"{title}: warnings in % of {count} series ({count // 2} of the longest, {count // 4} monitored)", rows)
 
 
-def thinning_times(rng: np.random.Generator) -> pd.Series:
-    fine = autoregression(rng, 0.95, 25 * LENGTH)
-    times = np.cumsum(np.ceil(rng.uniform(0.3, 1.7, LENGTH) * np.linspace(5, 25, LENGTH))).astype(int)
-    return pd.Series(fine[times], times)
+def alarmed(series: Any) -> bool:
+    # The monitor's grid takes its step from the first times, so the window is a share of that grid.
+    window = len(ews.regularize(series, causal=True).data) // 13
+    return ews.monitor(series, window=window, progress=False).first_alarm is not None
 
 
-def more_replicates(rng: np.random.Generator) -> pd.Series:
-    times = np.repeat(np.arange(LENGTH), 1 + rng.poisson(np.linspace(2, 0, LENGTH)))
-    return pd.Series(autoregression(rng)[times] + 0.7 * rng.standard_normal(len(times)), times)
+def verdict(count: int) -> None:
+    family_table("Steady noise", families.STEADY, count)
+    family_table("Harmless change", families.HARMLESS, count)
+    family_table("Slowing", families.SLOWING, count)
 
 
-def sticky_counts(rng: np.random.Generator) -> np.ndarray:
-    """A count that moves by one in a tenth of the steps, and is drawn back toward 50."""
-    counts = np.full(LENGTH + BURN_IN, 50)
-    for step, (moves, draw) in enumerate(rng.random((len(counts) - 1, 2))):
-        counts[step + 1] = counts[step] + (moves < 0.1) * (1 if draw < 0.5 + 0.1 * (50 - counts[step]) else -1)
-    return counts[BURN_IN:]
+def held_back(count: int) -> None:
+    family_table("Held back, steady noise", families.HELD_BACK_STEADY, count)
+    family_table("Held back, harmless change", families.HELD_BACK_HARMLESS, count)
+    family_table("Held back, slowing", families.HELD_BACK_SLOWING, count)
 
 
-def forced_shift(rng: np.random.Generator) -> np.ndarray:
+def estimates(count: int) -> None:
+    """How often the intervals hold the truth, and whether a fall of `detectable_fall` is found four times in five."""
+    n, time = 1000, ramp(1000)
+    rates = {
+        "steady": (np.full(n, 0.6), np.inf),
+        "rate falls evenly": (0.6 * (1 - time / 1.2), 1.2),
+        "rate falls as a root": (0.6 * np.sqrt(1 - time / 1.2), 1.2),
+        "memory rises evenly": (-np.log(0.3 + 0.7 * time / 1.5), 1.5),
+    }
+    cases = {name: (partial(decaying, rate), rate, end) for name, (rate, end) in rates.items()}
+    cases["May's fold"] = families.may_fold, None, 1 / 0.95
+    cases["Hopf"] = families.hopf, ramp(n, 0.3, 0.015), 1 / 0.95
+    rows = []
+    for name, (make, rate, end) in cases.items():
+        results = [ews.analyze(x, surrogates=0) for x in drawn(name, make, n, count)]
+        times, bands = [ews.tipping_time(result) for result in results], [result.recovery_rate for result in results]
+        held = (
+            "" if rate is None else percent((band["rate_low"] <= rate) & (rate <= band["rate_high"]) for band in bands)
+        )
+        rows.append(
+            {
+                "series": name,
+                "rate": held,
+                "tipping time": percent(found.low <= end * (n - 1) <= found.high for found in times),
+                "open-ended": percent(found.high == np.inf for found in times),
+                "true time": end * (n - 1),
+                "median estimate": float(np.median([found.value for found in times])),
+            }
+        )
+    print_table(f"95% intervals that hold the truth, in % of {count} series of {n:,} points", rows)
+
+    rows = []
+    for length, rate in (500, 0.7), (2000, 0.7), (2000, 0.1):
+        steady = drawn("steady", partial(decaying, np.full(length, rate)), length, 20)
+        fall = float(np.median([ews.analyze(x, surrogates=0).detectable_fall for x in steady]))
+        course = partial(decaying, rate * ramp(length, 1, 1 - fall) / (1 - fall / 2))
+        found = percent(ews.analyze(x, surrogates=0).warning is True for x in drawn("falling", course, length, count))
+        rows.append({"points": length, "mean rate": rate, "detectable fall": fall, "found (%)": found})
+    print_table("The detectable fall", rows)
+
+
+def decaying(rate: np.ndarray, rng: Rng, _length: int) -> np.ndarray:
+    return drifting(rng, np.exp(-rate))
+
+
+def shares(name: str, results: list[ews.Analysis]) -> dict[str, str]:
+    """The percentage of results in which each p-value is below 0.05."""
+    table = pd.DataFrame([{**result.p_value, "combined": result.combined_p} for result in results])
+    return {"series": name, **{str(key): percent(column < 0.05) for key, column in table.items()}}
+
+
+def indicators(count: int) -> None:
+    every = families.STEADY | families.HARMLESS | families.SLOWING
+    rows = []
+    for name in "red (0.5)", "red (0.9)", "heavy-tailed (t, 3)", "sparser sampling", "growing noise", "May's fold":
+        series = enumerate(drawn(name, every[name], LENGTH, count))
+        rows.append(shares(name, [ews.analyze(x, surrogates=99, rng=seed, workers=1) for seed, x in series]))
+    print_table(f"The indicators' own p-values below 0.05, in % of {count} series of {LENGTH} points", rows)
+
+
+def forced_shift(rng: Rng) -> np.ndarray:
     """A drop over some 30 points that nothing foretells."""
-    return autoregression(rng) - 8 * np.tanh((np.arange(LENGTH) - rng.uniform(300, 450)) / 8)
+    return red(rng, LENGTH) - 7 * np.tanh((np.arange(LENGTH) - rng.uniform(300, 450)) / 8)
 
 
-def fold(rng: np.random.Generator, length: int = LENGTH, after: int = 0) -> np.ndarray:
+def fold(rng: Rng, length: int = LENGTH, after: int = 0) -> np.ndarray:
     """May's harvested population, with the harvest rising from 0.15 to the fold at 0.26."""
     size, sizes = 0.82, np.empty(length + after)
     for step, shocks in enumerate(rng.standard_normal((len(sizes), 5))):
         harvest = 0.15 + 0.11 * step / length
         for shock in shocks:
-            size += 0.2 * (size * (1 - size) - harvest * size**2 / (0.01 + size**2)) + 0.01 * 0.2**0.5 * shock
+            size += 0.2 * families.harvested(size, harvest) + 0.01 * 0.2**0.5 * shock
         sizes[step] = size = max(size, 0.0)
     return sizes
 
 
-def hopf(rng: np.random.Generator, after: int = 0) -> np.ndarray:
+def hopf(rng: Rng, after: int = 0) -> np.ndarray:
     """The normal form, with a period of 8 to 30 points. Its growth rate rises from -0.3 to zero at point 500."""
     state, turn, states = 0j, np.exp(2j * np.pi / rng.uniform(8, 30)), np.empty(LENGTH + after)
     for step, shock in enumerate(0.01 * rng.standard_normal((len(states), 2)) @ [1, 1j]):
@@ -76,123 +152,65 @@ def hopf(rng: np.random.Generator, after: int = 0) -> np.ndarray:
     return states
 
 
-def forced_cycle(rng: np.random.Generator) -> np.ndarray:
+def forced_cycle(rng: Rng) -> np.ndarray:
     """A cycle that sets in over some 20 points, and that nothing foretells."""
     since = np.arange(LENGTH) - rng.uniform(250, 400)
-    return autoregression(rng) + 10 * np.clip(since / 20, 0, 1) * np.sin(2 * np.pi * since / rng.uniform(4, 20))
+    return red(rng, LENGTH) + 10 * np.clip(since / 20, 0, 1) * np.sin(2 * np.pi * since / rng.uniform(4, 20))
 
 
-def coupled(rng: np.random.Generator, graph: nx.Graph, slowing: bool) -> pd.DataFrame:
-    """Nodes that diffuse to their neighbours and return to zero at a steady or a falling rate."""
+def coupled(graph: nx.Graph, last_rate: float, last_noise: float, rng: Rng, length: int) -> pd.DataFrame:
+    """Nodes that diffuse to their neighbours and return to zero, at a rate that starts at 0.3."""
     laplacian, state, states = nx.laplacian_matrix(graph).toarray(), np.zeros(len(graph)), []
-    for rate in np.r_[np.full(100, 0.3), np.linspace(0.3, 0.02 if slowing else 0.3, 300)]:
-        state = state - rate * state - 0.1 * laplacian @ state + rng.standard_normal(len(graph))
+    for time in np.r_[np.zeros(100), ramp(length)]:
+        rate, noise = 0.3 + time * (last_rate - 0.3), 1 + time * (last_noise - 1)
+        state = state - rate * state - 0.1 * laplacian @ state + noise * rng.standard_normal(len(graph))
         states.append(state)
     return pd.DataFrame(states[100:], columns=list(graph))
 
 
-def rates(
-    name: str, make: Callable, count: int, analyse: Callable = ews.analyze, **options: object
-) -> dict[str, object]:
-    """The percentage of series in which each p-value is below 0.05."""
-    rng = np.random.default_rng(list(name.encode()))
-    options = {"surrogates": SURROGATES, "workers": 1, **options}
-    results = [analyse(make(rng), rng=rng, **options) for _ in range(count)]
-    found = (pd.DataFrame([result.p_value for result in results]) < 0.05).mean().to_dict()
-    found["verdict"] = np.mean([result.warning is True for result in results])
-    return {"series": name, "count": count, **{key: f"{share:.1%}" for key, share in found.items()}}
-
-
-def steady() -> None:
-    noises = {"white noise": 0.0, "AR(1) at 0.5": 0.5, "AR(1) at 0.9": 0.9}
-    rows = [
-        rates(name, partial(autoregression, memory=memory), 1000, surrogates=199) for name, memory in noises.items()
-    ]
-    print_table(f"False alarms on steady noise of {LENGTH} points", rows)
-
-
-def awkward() -> None:
-    time = np.linspace(0, 1, LENGTH)
-    makers = {
-        "60 points, AR(1) at 0.5": partial(autoregression, length=60),
-        "random walk": partial(autoregression, memory=1.0),
-        "heavy tails (t, 3 degrees)": lambda rng: rng.standard_t(3, LENGTH),
-        "on a steepening trend": lambda rng: autoregression(rng) - 30 * time**3,
-        "faint noise on exponential growth": lambda rng: np.exp(5 * time) + 0.1 * rng.standard_normal(LENGTH),
-        "on a cycle of 50 points": lambda rng: autoregression(rng) + 3 * np.sin(20 * np.pi * time + 7 * rng.random()),
-        "gaps growing to 60%": growing_gaps,
-        "a late gap of 80 points": long_gap,
-        "sampled ever more sparsely": thinning_times,
-        "ever fewer replicates": more_replicates,
-        "rare events (Poisson, 0.05)": lambda rng: rng.poisson(0.05, LENGTH),
-        "counts that seldom move": sticky_counts,
-        "constant for the first 40%": lambda rng: autoregression(rng) * (time > 0.4),
-        "constant for the last 30%": lambda rng: autoregression(rng) * (time < 0.7),
+def joint(count: int) -> None:
+    graph, rows = nx.watts_strogatz_graph(16, 4, 0.2, seed=1), []
+    analyses: dict[str, Callable] = {
+        "together": ews.analyze_together,
+        "spatial": partial(ews.analyze_spatial, graph=graph),
     }
-    rows = [rates(name, make, 200) for name, make in makers.items()]
-    rows.append(rates("AR(1) at 0.9, Fourier surrogates", partial(autoregression, memory=0.9), 200, null="fourier"))
-    rows.append(rates("AR(1) at 0.9, differenced", partial(autoregression, memory=0.9), 200, detrend="difference"))
-    rows.append(rates("a forced shift, transition found", forced_shift, 200, transition="auto"))
-    rows.append(rates("a forced cycle, transition found", forced_cycle, 200, transition="auto"))
-    print_table("False alarms on awkward series", rows)
+    for name, ends in {"steady": (0.3, 1), "growing noise": (0.3, 3), "slowing": (0.02, 1)}.items():
+        row = {"series": name}
+        for title, analyse in analyses.items():
+            tables = enumerate(drawn(name, partial(coupled, graph, *ends), 300, count // 2))
+            results = [analyse(table, surrogates=99, rng=seed, workers=1) for seed, table in tables]
+            row[f"{title}, verdict"] = percent(result.warning is True for result in results)
+            row[f"{title}, indicators"] = shares(name, results)["combined"]
+        rows.append(row)
+    print_table(f"Warnings in % of {count // 2} records of 16 coupled nodes over 300 steps", rows)
 
 
-def power() -> None:
-    rows = [rates(f"{n:,} points", partial(fold, length=n), 200, transition=int(0.95 * n)) for n in (500, 1500)]
-    rows.append(rates("500 points, transition found", partial(fold, after=150), 200, transition="auto"))
-    print_table("Warnings before a drifting fold", rows)
-
-
-def joint() -> None:
-    graph = nx.watts_strogatz_graph(16, 4, 0.2, seed=1)
-    for analyse in (ews.analyze_together, partial(ews.analyze_spatial, graph=graph)):
-        cases = {"steady": (False, 200), "slowing": (True, 50)}
-        rows = [
-            rates(name, partial(coupled, graph=graph, slowing=slowing), count, analyse)
-            for name, (slowing, count) in cases.items()
-        ]
-        print_table("Warnings from 16 coupled nodes over 300 steps", rows)
-
-
-def alarms() -> None:
-    rng, rows = np.random.default_rng(1), []
-    makers = {f"AR(1) at {memory}": partial(autoregression, memory=memory, length=1300) for memory in (0, 0.5, 0.9)}
-    makers["drifting fold"] = partial(fold, length=1370)
-    makers["random walk"] = partial(autoregression, memory=1.0, length=1300)
-    makers["heavy tails (t, 3 degrees)"] = lambda rng: rng.standard_t(3, 1300)
-    makers["AR(1) at 0.97"] = partial(autoregression, memory=0.97, length=1300)
-    makers["skewed (lognormal)"] = lambda rng: rng.lognormal(size=1300)
-    makers["noise that doubles"] = lambda rng: autoregression(rng, length=1300) * np.repeat([1, 2], [800, 500])
-    for name, make in makers.items():
-        watches = [ews.monitor(make(rng), window=100, transition=1299, surrogates=199, rng=rng) for _ in range(200)]
-        leads = [watch.lead_time for watch in watches if watch.lead_time is not None]
-        lead = f"{np.median(leads):.0f}" if "fold" in name else ""
-        rows.append({"series": name, "count": 200, "any alarm": f"{len(leads) / 200:.1%}", "median lead time": lead})
-    print_table("Alarms over 1,000 points after a baseline of 300", rows)
-
-
-def shifts() -> None:
+def shifts(count: int) -> None:
     rng = np.random.default_rng(1)
     makers = {
-        "AR(1) at 0.9": partial(autoregression, memory=0.9),
-        "random walk": partial(autoregression, memory=1.0),
-        "counts that seldom move": sticky_counts,
+        "AR(1) at 0.9": partial(red, n=LENGTH, memory=0.9),
+        "random walk": partial(red, n=LENGTH, memory=1),
+        "counts that seldom move": partial(families.sticky_counts, n=LENGTH),
         "fold, stopped before its collapse": lambda rng: fold(rng)[:475],
         "a forced shift": forced_shift,
         "fold with its collapse": partial(fold, after=150),
-        "noise that grows tenfold": lambda rng: autoregression(rng) * np.geomspace(1, 10, LENGTH),
+        "noise that grows tenfold": lambda rng: red(rng, LENGTH) * np.geomspace(1, 10, LENGTH),
         "Hopf, stopped before its cycle": lambda rng: hopf(rng)[:475],
         "a forced cycle": forced_cycle,
         "Hopf with its cycle": partial(hopf, after=150),
     }
     rows = []
     for name, make in makers.items():
-        found = [ews.find_transition(make(rng)) is not None for _ in range(200)]
-        rows.append({"series": name, "count": len(found), "transition found": f"{np.mean(found):.1%}"})
-    print_table("Finding the transition", rows)
+        found = percent(ews.find_transition(make(rng)) is not None for _ in range(count))
+        rows.append({"series": name, "transition found": found})
+    print_table(f"Finding the transition, in % of {count} series", rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steady, awkward, power, joint, alarms, shifts)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    parts = {part.__name__: part for part in (verdict, held_back, estimates, indicators, joint, shifts)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=parts)
+    parser.add_argument("--series", type=int, default=200)
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        parts[name](arguments.series)

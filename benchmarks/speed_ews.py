@@ -32,6 +32,17 @@ def with_ewstools(values: np.ndarray) -> list[float]:
     return list(series.ktau.values())
 
 
+def fits_with_ewstools(values: np.ndarray) -> None:
+    series = ewstools.TimeSeries(values)
+    series.detrend("Gaussian")
+    series.compute_spectrum(pspec_roll_offset=80)
+    series.compute_spec_type()
+
+
+def verdict(values: np.ndarray) -> str:
+    return ews.analyze(values).verdict
+
+
 def row(task: str, theirs: float | None, ours: float) -> dict[str, object]:
     beside = {"ewstools (ms)": 1000 * theirs, "times faster": theirs / ours} if theirs else {}
     return {"task": task, "ewstools (ms)": "", "tipwatch (ms)": 1000 * ours, "times faster": "", **beside}
@@ -51,8 +62,10 @@ def main() -> None:
     one_pass, long_pass = (best_seconds(partial(with_ewstools, values)) for values in (short, long))
     plain = partial(ews.analyze, surrogates=0)
     batch = rng.standard_normal((1000, 1000))
-    many = partial(ews.analyze_many, batch, surrogates=0)
+    many = partial(ews.analyze_many, batch, surrogates=0, progress=False)
     their_lowess = best_seconds(lambda: ewstools.TimeSeries(long).detrend("Lowess"), repeats=2)
+    their_fits = best_seconds(partial(fits_with_ewstools, short), repeats=1)
+    watch = partial(ews.monitor, window=100, progress=False)
     first = {name: best_seconds(partial(fresh_process, code), repeats=2) for name, code in FIRST_CALL.items()}
     rows = [
         row("one series of 1,000 points", one_pass, best_seconds(partial(plain, short), repeats=20)),
@@ -61,8 +74,18 @@ def main() -> None:
         row("the same on one core", one_pass, best_seconds(partial(many, workers=1)) / len(batch)),
         row("lowess alone, 10,000 points", their_lowess, best_seconds(partial(ews.detrend, long, method="lowess"))),
         row("1,000 points, with imports, in a new process", first["ewstools"], first["tipwatch"]),
-        row("1,000 points with 999 surrogates", None, best_seconds(partial(ews.analyze, short))),
-        row("10,000 points with 999 surrogates", None, best_seconds(partial(ews.analyze, long), repeats=2)),
+        row(
+            "the indicators and the verdict, 1,000 points", one_pass, best_seconds(partial(verdict, short), repeats=10)
+        ),
+        row("the indicators and the verdict, 10,000 points", long_pass, best_seconds(partial(verdict, long))),
+        row("the indicators' p-values, 1,000 points", None, best_seconds(lambda: ews.analyze(short).p_value)),
+        row(
+            "the indicators' p-values, 10,000 points", None, best_seconds(lambda: ews.analyze(long).p_value, repeats=1)
+        ),
+        row("tipping time, 1,000 points", None, best_seconds(partial(ews.tipping_time, short))),
+        row("spectrum fits in 10 windows", their_fits, best_seconds(partial(ews.spectrum_fits, short, stride=80))),
+        row("monitor, 1,000 points", None, best_seconds(partial(watch, short))),
+        row("monitor, 10,000 points", None, best_seconds(partial(watch, long), repeats=1)),
         row("one series of 1,000,000 points", None, best_seconds(partial(plain, huge), repeats=2)),
     ]
     print_table("Early warning indicators and their taus", rows)

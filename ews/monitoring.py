@@ -18,7 +18,7 @@ from tipwatch.ews.result import Analysis
 # The test is repeated this often in each window while its score is within NEAR of the threshold, and else once.
 LOOKS_PER_WINDOW, NEAR = 4, 1.0
 # On harmless change the score's tail is a little heavier than the normal's, and many looks find the tail.
-MARGIN = 0.7
+MARGIN = 1.1
 # Under a long horizon the looks thin out, for a little more data says little more.
 WINDOWS_PER_TEST, MOST_LOOKS = 13, 200
 
@@ -118,7 +118,7 @@ def monitor(
         raise InputError("The baseline is constant, so there is no noise to compare with; give a longer baseline.")
 
     stride = window // LOOKS_PER_WINDOW
-    threshold = _threshold(baseline, horizon, stride, MARGIN * false_alarms, 20 * surrogates, seeds.seed_from(rng))
+    threshold = MARGIN * _threshold(baseline, horizon, stride, false_alarms, 20 * surrogates, seeds.seed_from(rng))
     scores, look = np.full(length, np.nan), baseline
     with progress_bar("Watching", length - baseline, show=progress) as advance:
         while look < length:

@@ -184,3 +184,42 @@ def test_analysis_loads_no_heavy_library():
         "print({'tensorflow', 'solara', 'matplotlib', 'statsmodels', 'joblib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_sample_entropy_and_spectrum_fits_agree_with_ewstools():
+    import ewstools
+
+    values = signal.lfilter([1], [1, 0.3, 0.4], np.random.default_rng(0).standard_normal(110))
+    peer = ewstools.TimeSeries(values)
+    peer.detrend()
+    peer.compute_entropy(rolling_window=90)
+    peer.compute_spectrum(rolling_window=90, pspec_roll_offset=10)
+    peer.compute_smax()
+    peer.compute_spec_type()
+    ours = ews.analyze(values, window=90, indicators="sample_entropy", surrogates=0)
+    assert_allclose(ours.indicators["sample_entropy"], peer.ews["sample-entropy-2"], rtol=1e-12)
+    forms = ["fold", "hopf", "null"]
+    assert_allclose(ews.spectrum_fits(values, window=90, stride=10)[forms], peer.ews_spec[forms], atol=0.005)
+
+
+@given(st.integers(0, 99), st.integers(1, 45), st.booleans())
+def test_sample_entropy_counts_every_pair(seed, stride, expanding):
+    def by_definition(x):
+        triples = np.lib.stride_tricks.sliding_window_view(x, 3)
+        close = (np.abs(triples[:, None] - triples) <= 0.2 * x.std())[np.triu_indices(len(triples), 1)]
+        return np.log(close[:, :2].all(axis=1).sum() / close.all(axis=1).sum())
+
+    values = np.random.default_rng(seed).poisson(1.5, 130)
+    asked = {"ours": "sample_entropy", "plain": by_definition}
+    found = ews.indicators(values, indicators=asked, window=40, stride=stride, expanding=expanding, detrend="none")
+    assert_allclose(found["ours"], found["plain"])
+
+
+def test_the_spectrum_tells_a_fold_from_a_cycle():
+    shocks = np.random.default_rng(1).standard_normal(20_000)
+    red, ringing = (signal.lfilter([1], lags, shocks) for lags in ([1, -0.6], [1, -1.7 * np.cos(1.2), 0.85**2]))
+    fold, hopf = (ews.spectrum_fits(values, window=1.0).iloc[0] for values in (red, ringing))
+    assert min(fold["fold"], hopf["hopf"]) > 0.99
+    assert hopf["hopf_period"] == pytest.approx(2 * np.pi / 1.2, rel=0.03)
+    assert ews.spectrum_fits(np.r_[shocks[:100], np.zeros(100)]).iloc[-1].isna().all()

@@ -157,3 +157,28 @@ def test_shares_that_add_up_freeze_when_they_stop_moving():
     cooperators[200:] = 50
     table = pd.DataFrame({"C": cooperators, "D": 100 - cooperators})
     assert ews.analyze_together(table, transition="auto", surrogates=0).transition == 200
+
+
+def test_the_runs_of_any_game_are_taken_as_they_are():
+    game = abm.MatrixGame([[0, -1, 1], [1, 0, -1], [-1, 1, 0]], strategies=["R", "P", "S"])
+    network = abm.SmallWorld(n=200, mean_degree=4)
+    runs = abm.simulate_evolution(network, game=game, rule="fermi", mutation=0.02, generations=150, runs=3, rng=1)
+    results = ews.analyze_many(runs, column="P", surrogates=0)
+    alone = ews.analyze(runs["shares"].sel(run=2, strategy="P"), surrogates=0)
+    assert_allclose(results.tau.loc[2], alone.tau)
+    assert results.slowing_p[2] == alone.slowing_p
+    assert_allclose(ews.analyze_many(runs)[1].series, runs["shares"].sel(run=1, strategy="R"))
+    together = ews.analyze_together(runs.sel(run=0), surrogates=0)
+    assert list(together.series) == ["R", "P", "S"]
+    assert together.warning is not None
+    with pytest.raises(InputError, match="analyze_many"):
+        ews.analyze(runs)
+
+
+def test_the_runs_of_any_mesa_model_are_taken_as_they_are():
+    from mesa.examples import BoltzmannWealth
+
+    runs = abm.simulate(
+        BoltzmannWealth, parameters={"n": 15}, collapsed=lambda _: False, steps=60, window=60, runs=2, rng=1, workers=1
+    )
+    assert_allclose(ews.analyze_many(runs, column="Gini")[1].series, runs["counts"].sel(run=1, feature="Gini"))

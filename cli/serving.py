@@ -1,21 +1,21 @@
 """Serving the browser app to this machine alone."""
 
 import contextlib
+import dataclasses
 import gc
 import os
 import socket
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
 from typing import Any
 
 from tipwatch import abm, ml
-from tipwatch.cli.networks import open_network
 from tipwatch.core.errors import InputError
 
 HOST, APP = "127.0.0.1", "tipwatch.visualization.app"
-Application = Callable[[Any, Any, Any], Awaitable[None]]
+type Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 
 def reserve(port: int) -> socket.socket:
@@ -30,16 +30,17 @@ def reserve(port: int) -> socket.socket:
     return listener
 
 
-def open_given_network(path: Path, *, largest_component: bool, undirected: bool) -> Any:
-    """The network in a file, if the invasion can be played on it and drawn."""
-    graph = open_network(path, largest_component=largest_component, undirected=undirected)
+def offered_network(graph: Any, path: Path | None, *, largest_component: bool, **how: Any) -> Any:
+    """The graph read from a file, with the code that reads it, if the invasion can be played on it and drawn."""
     abm.networks.as_source(graph)
 
     from tipwatch.visualization.app.networks import OwnNetwork, check_drawable
+    from tipwatch.visualization.app.recording import call_code, public
 
     check_drawable(len(graph), graph.number_of_edges())
-    code = f"files.read_network({str(path)!r}{', undirected=True' * undirected})"
-    return OwnNetwork(graph, path.name, f"abm.largest_component({code})" if largest_component else code)
+    code = call_code(public("files.read_network"), str(path), **how)
+    code = call_code(public("abm.largest_component"), code) if largest_component else code
+    return OwnNetwork(dataclasses.replace(code, value=graph), graph.name)
 
 
 def open_models(paths: list[Path]) -> dict[str, Any]:
@@ -79,10 +80,26 @@ def serve(listener: socket.socket, given: dict[str, Any], *, open_browser: bool)
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     # No network can fail between the two ends, so a late answer to a ping would only drop a page on a busy machine.
     config = uvicorn.Config(
-        local_pages_only(app), log_level="error", ws_ping_interval=None, timeout_graceful_shutdown=2
+        local_pages_only(leading_back(app, site.PAGES)),
+        log_level="error",
+        ws_ping_interval=None,
+        timeout_graceful_shutdown=2,
     )
     with contextlib.suppress(KeyboardInterrupt):
         uvicorn.Server(config).run(sockets=[listener])
+
+
+def leading_back(application: Application, paths: Collection[str]) -> Application:
+    """Send a browser that asks for an unknown page to the first one."""
+    from starlette.datastructures import Headers
+    from starlette.responses import RedirectResponse
+
+    async def guided(scope: Any, receive: Any, send: Any) -> None:
+        is_visit = scope["type"] == "http" and "text/html" in Headers(scope=scope).get("accept", "")
+        is_lost = is_visit and f"/{scope['path'].strip('/')}" not in paths
+        await (RedirectResponse("/") if is_lost else application)(scope, receive, send)
+
+    return guided
 
 
 def local_pages_only(application: Application) -> Application:

@@ -53,6 +53,18 @@ class Tab:
             if found := pattern.search(self.page.locator(part).locator("visible=true").first.inner_text()):
                 return found
 
+    def upload(self, path):
+        self.page.get_by_label("Series file").set_input_files(path)
+
+    def refuses(self, pattern):
+        """Wait for this refusal, which must speak of the page's controls alone, each of which must be in view."""
+        self.shows(pattern, part=".tw-problem")
+        message = self.page.locator(".tw-problem:visible").first.inner_text()
+        for label in re.findall("“(.*?)”", message):
+            expect(self.control(label)).to_have_count(1)
+        assert not re.search(r"--\w|\w=|\w_\w|tipwatch-", re.sub("'.*?'|“.*?”", "", message)), message
+        return message
+
     def has_no_problem(self):
         expect(self.page.locator(".tw-problem:visible")).to_have_count(0)
 
@@ -61,10 +73,10 @@ class Tab:
         return self.page.wait_for_function(
             """([showing, like, unlike]) => {
                 const first = query => [...document.querySelectorAll(query)].find(part => part.offsetParent);
-                const canvas = first("canvas"), chart = first(".tw-chart");
-                if (canvas && (first(".tw-pending") || !canvas.dataset.drawn?.includes(showing))) return false;
-                const lines = [...chart?.querySelectorAll(".tw-trace") ?? []].map(line => line.getAttribute("d"));
-                const drawn = canvas ? canvas.toDataURL() : lines.join("");
+                const canvas = first(".tw-network canvas");
+                if (first(".tw-pending, .tw-results.tw-outdated")) return false;
+                if (canvas && !canvas.dataset.drawn?.includes(showing)) return false;
+                const drawn = (canvas ?? first(".tw-chart canvas"))?.toDataURL() ?? "";
                 const digest = String([...drawn].reduce((sum, sign) => (31 * sum + sign.charCodeAt(0)) | 0, 1));
                 return drawn && digest !== unlike && (!like || digest === like) && digest;
             }""",
@@ -72,9 +84,22 @@ class Tab:
             polling=100,
         ).json_value()
 
+    def check_playback(self, status):
+        """Step and Play change the picture, and Reset restores it. `status` tells how far the page has got."""
+        start, first = self.shows(status, part=".tw-status")[0], self.picture()
+        self.press("Step")
+        stepped = self.picture(unlike=first)
+        self.press("Play")
+        self.picture(unlike=self.picture(unlike=stepped))
+        self.press("Reset")
+        self.shows(start, part=".tw-status")
+        self.picture(like=first)
+        expect(self.page.get_by_role("button", name="Play")).to_be_enabled()
+        return first
+
     def flip_an_agent(self, colour):
         """Click inside the topmost agent of this colour, which is found from the pixels alone."""
-        x, y = self.page.locator("canvas:visible").evaluate(
+        x, y = self.page.locator(".tw-network canvas:visible").evaluate(
             """(canvas, colour) => {
                 const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
                 const wanted = parseInt(colour.slice(1) + "ff", 16), pixels = new DataView(data.buffer);
@@ -84,11 +109,11 @@ class Tab:
             }""",
             colour,
         )
-        self.page.locator("canvas:visible").click(position={"x": x, "y": y})
+        self.page.locator(".tw-network canvas:visible").click(position={"x": x, "y": y})
 
-    def export(self):
+    def export(self, button="Data and code"):
         """The page's code and its CSV file."""
-        self.press("Data and code")
+        self.press(button)
         self.shows("table = ", part="dialog")
         with self.page.expect_download() as download:
             self.press("Download CSV")
@@ -96,9 +121,9 @@ class Tab:
         self.press("Close")
         return code, download.value.path().read_text()
 
-    def check_export(self, **names):
+    def check_export(self, button="Data and code", **names):
         """Run the page's code, check that it gives the page's CSV file, and give what it defined."""
-        code, csv = self.export()
+        code, csv = self.export(button)
         exec(code, names)
         repeated = pd.read_csv(io.StringIO(names["table"].to_csv()))
         pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(csv)), repeated, rtol=1e-6)
@@ -124,7 +149,7 @@ def serve(tmp_path_factory, asset_folder):
     """Start `tipwatch app`, or `solara run` for a `script`. It must stop on Ctrl-C without having logged an error."""
 
     @contextlib.contextmanager
-    def start(*arguments, script=None, cwd=None):
+    def start(*arguments, script=None, cwd=None, opening=("--no-open",), **variables):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         command = [*SOLARA, str(script)] if script else [*TIPWATCH, "app", *map(str, arguments)]
@@ -133,10 +158,12 @@ def serve(tmp_path_factory, asset_folder):
             environment.setenv("SOLARA_ASSETS_PROXY_CACHE_DIR", str(asset_folder))
             # A file that the folder lacks is asked of the server itself, and never of another host.
             environment.setenv("SOLARA_ASSETS_CDN", f"http://127.0.0.1:{port}/static/public/")
+            for name, value in variables.items():
+                environment.setenv(name, str(value))
             if script:
                 environment.setenv("SOLARA_TELEMETRY_MIXPANEL_ENABLE", "false")
             process = psutil.Popen(
-                [*command, "--no-open", "--port", str(port)], stdout=output, stderr=subprocess.STDOUT, cwd=cwd
+                [*command, *opening, "--port", str(port)], stdout=output, stderr=subprocess.STDOUT, cwd=cwd
             )
         try:
             while not any(link.laddr.port == port for link in process.net_connections()):
@@ -168,7 +195,8 @@ def browser():
     expect.set_options(timeout=1000 * PATIENCE_SECONDS)
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-        yield chromium.new_context(viewport={"width": 1366, "height": 680})
+        permissions = ["clipboard-read", "clipboard-write"]
+        yield chromium.new_context(viewport={"width": 1366, "height": 680}, permissions=permissions)
         chromium.close()
 
 

@@ -1,5 +1,10 @@
+import functools
 import http.client
+import http.server
 import socket
+import sys
+import threading
+import time
 
 import networkx as nx
 import pytest
@@ -50,6 +55,40 @@ def test_only_the_apps_own_pages_may_connect(server, header, status):
     connection.request("GET", "/jupyter/api/kernels/one/channels?session_id=one", headers=opening)
     assert connection.getresponse().status == status
     connection.close()
+
+
+def test_a_first_start_opens_the_browser_and_downloads_solaras_assets_once(serve, visit, asset_folder, tmp_path):
+    asked, opened, browser = [], tmp_path / "opened.html", tmp_path / "browser.py"
+    browser.write_text(
+        "import pathlib, sys, urllib.request as web\n"
+        f"pathlib.Path({str(opened)!r}).write_bytes(web.build_opener(web.ProxyHandler({{}})).open(sys.argv[1]).read())"
+    )
+
+    class StandIn(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path[1:])
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(StandIn, directory=asset_folder)) as cdn:
+        threading.Thread(target=cdn.serve_forever, daemon=True).start()
+        with serve(
+            opening=(),
+            BROWSER=f"{sys.executable} {browser} %s",
+            SOLARA_ASSETS_CDN=f"http://127.0.0.1:{cdn.server_port}/",
+            SOLARA_ASSETS_PROXY_CACHE_DIR=tmp_path / "cache",
+        ) as server:
+            tab = visit(server, "populations")
+            tab.picture()
+            cdn.shutdown()
+            assert any(name.endswith(".js") for name in asked)
+            for name in asked:
+                assert (tmp_path / "cache" / name).read_bytes() == (asset_folder / name).read_bytes()
+            tab.page.reload()
+            tab.picture()
+            tab.page.goto("about:blank")
+            deadline = time.monotonic() + 60
+            while not (opened.exists() and "<title>tipwatch" in opened.read_text()):
+                assert time.monotonic() < deadline
+                time.sleep(0.1)
 
 
 def test_a_given_network_classifier_and_detector_are_shown(serve, visit, tipwatch, tmp_path):

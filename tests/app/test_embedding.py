@@ -23,7 +23,7 @@ from tipwatch.visualization import app
 
 class Zealous(abm.InvasionModel):
     def step(self):
-        self.agent_at(self.steps).strategy = "D"
+        self.agent_at(self.steps - 1).strategy = "D"
         self.datacollector.collect(self)
 
 class Hasty(abm.PublicGoodsModel):
@@ -31,7 +31,7 @@ class Hasty(abm.PublicGoodsModel):
 
 @solara.component
 def Invasion():
-    fixed = {"defector_fraction": 0, "mutation": 0.01, "rng": 1}
+    fixed = {"defector_fraction": 0.01, "rng": 1}
     model = solara.use_memo(lambda: Zealous(**fixed), [])
     SolaraViz(model, components=[app.InvasionNetwork, app.CollapseRisk, app.InvasionCounts], model_params=fixed)
 
@@ -56,15 +56,15 @@ def test_the_views_follow_a_subclass_under_solaraviz(serve, visit, tmp_path):
     (tmp_path / "own.py").write_text(OWN_PAGE)
     with serve(script=tmp_path / "own.py") as server:
         tab = visit(server)
-        first = tab.picture(showing="0 defectors")
-        tab.shows("Collapse risk: 0%")
+        first = tab.picture(showing="1 defectors")
         tab.press("Step")
-        tab.picture(showing="Update 1: 99 cooperators", unlike=first)
+        tab.picture(showing="Update 1: 98 cooperators", unlike=first)
         tab.flip_an_agent(COOPERATOR)
-        tab.picture(showing="Update 1: 98 cooperators")
-        tab.shows("At update 1, from [\\d,]+ continuations")
+        tab.picture(showing="Update 1: 97 cooperators")
+        # The built-in rule would often end in cooperation. This step never does.
+        tab.shows("At step 1, from [\\d,]+ copies.* 9\\d% to 100%")
         tab.press("Reset")
-        tab.picture(showing="Update 0: 100 cooperators", like=first)
+        tab.picture(showing="Update 0: 99 cooperators", like=first)
         tab.page.goto(f"{server.address}/goods")
         tab.picture(showing="Round 0")
         tab.press("▶")
@@ -92,13 +92,19 @@ class Shown:
         return found
 
     def toolbar(self):
-        return self.wait_for(lambda: self.widgets("epoch"))[0]
+        return self.widgets("reply")[0]
 
     def advance(self):
+        """As the browser does, ask again while the page is busy."""
         toolbar = self.toolbar()
-        frame = toolbar.frame
-        toolbar.vue_advance(None)
-        self.wait_for(lambda: toolbar.frame > frame)
+
+        def played():
+            frame = toolbar.frame
+            toolbar.vue_advance(None)
+            self.wait_for(lambda: toolbar.frame > frame)
+            return toolbar.reply != "busy"
+
+        self.wait_for(played)
 
 
 @pytest.fixture
@@ -124,13 +130,13 @@ def test_a_page_takes_a_subclass_and_a_graph_and_survives_its_errors(show):
 
 
 @pytest.mark.filterwarnings("ignore:.*ComponentsView")  # Solara's lint of Mesa
-def test_the_tutorials_page_opens_and_says_what_its_risk_leaves_out(show):
+def test_the_tutorials_page_opens_and_its_risk_has_a_horizon_under_mutation(show):
     tutorial = (Path(__file__).parents[2] / "docs" / "tutorial-intervention.md").read_text(encoding="utf-8")
     subclass, *_, page = re.findall(r"^```python\n(.*?)^```", tutorial, re.DOTALL | re.MULTILINE)
     exec(subclass + page, names := {})
     show(names["page"])
     risk = show(app.CollapseRisk(names["Policed"](mutation=0.1, rng=1)))
-    assert "leaves out Policed's own step and mutation." in str(risk.root)
+    assert "Collapse risk within 10,000 steps" in str(risk.root)
 
 
 def test_a_classifier_from_another_graph_of_the_same_size_is_doubted(show):
@@ -187,14 +193,16 @@ def test_a_slow_build_blocks_nothing_and_a_stale_one_is_dropped(show):
             super().__init__(network, **keywords)
 
     page = show(app.InvasionPage(model_class=Slow))
+    page.advance()
     statuses = []
     page.toolbar().observe(lambda change: statuses.append(change.new), "status")
     for n in (200, 300, 400):
-        page.widgets("form")[0].vue_change({"name": "n", "value": n})
+        page.widgets("form")[0].vue_change({"name": "n", "text": str(n), "number": n})
         entered.wait()
-        page.advance()
-    assert statuses[-1].startswith("Update 30.")
+    page.toolbar().vue_advance(None)
+    page.wait_for(lambda: page.toolbar().reply == "busy")
     gate.set()
-    page.wait_for(lambda: len(statuses) > 3)
-    assert statuses[3:] == ["Update 0. Cooperators: 360. Defectors: 40."]
+    page.wait_for(lambda: len(statuses) > 1)
+    assert statuses[0].startswith("Building")
+    assert statuses[1:] == ["Update 0. Cooperators: 360. Defectors: 40."]
     assert built == [100, 200, 400]

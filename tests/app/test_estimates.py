@@ -1,11 +1,18 @@
+import re
+
 import networkx as nx
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tipwatch import abm
-from tipwatch.visualization.app import charts, risk
-from tipwatch.visualization.app.uploads import Upload
+from tipwatch.core import intervals
+from tipwatch.visualization.app import charts
+from tipwatch.visualization.app.data.uploads import Upload
+from tipwatch.visualization.app.invasion import risk
+from tipwatch.visualization.app.invasion.views import risk_in_words
+from tipwatch.visualization.app.invasion.vulnerability import sharpening_vulnerability
+from tipwatch.visualization.app.recording import Recorded
 
 
 def live_risk(model):
@@ -36,6 +43,15 @@ def test_the_live_risk_keeps_a_schedules_time_when_a_step_is_several_updates():
     assert live_risk(model).estimate.value > 0.9
 
 
+@given(st.integers(1, 4000), st.sampled_from([0, 0.001, 0.5, 0.999, 1]))
+def test_an_estimated_risk_never_reads_as_certain(continuations, share):
+    estimate = intervals.proportion(round(share * continuations), continuations)
+    heading, _ = risk_in_words(risk.Risk(0, estimate, continuations))
+    low, high = map(int, re.search(r"(\d+)% to (\d+)%", heading).groups())
+    assert low <= 100 * estimate.low + 1e-9 < 100 * estimate.high <= high + 1e-9
+    assert not re.search(r": (0|100)%(?! to)", heading)
+
+
 def test_a_long_history_keeps_its_early_part():
     history = []
     for update in range(20_000):
@@ -52,9 +68,10 @@ def test_coexisting_strategies_are_counted_as_undecided():
 
 def test_neutral_vulnerability_is_the_share_of_link_ends():
     graph = nx.lollipop_graph(5, 3)
-    *_, (chances, _) = filter(None, risk.sharpening_vulnerability(abm.InvasionModel(graph, selection=0).snapshot(), 1))
+    model = abm.InvasionModel(graph, selection=0, rng=1)
+    *_, found = filter(None, sharpening_vulnerability(Recorded(model, "model"), model.snapshot()))
     degrees = np.array([degree for _, degree in graph.degree])
-    np.testing.assert_allclose(chances, degrees / degrees.sum(), atol=0.04)
+    np.testing.assert_allclose(found.chances, degrees / degrees.sum(), atol=0.04)
 
 
 @given(st.integers(1, 30_000), st.integers(0, 10**6))
@@ -67,7 +84,7 @@ def test_a_thinned_line_keeps_its_ends_and_extremes(length, seed):
 
 
 def test_an_upload_stays_in_its_own_folder_and_goes_with_it():
-    upload = Upload("..\\../data.csv")
+    upload = Upload("..\\../data.csv", 1)
     upload.append(b"1")
     path = upload.path
     assert (path.name, path.parent.name[:9], path.read_text()) == ("data.csv", "tipwatch-", "1")

@@ -7,15 +7,15 @@ The pages take no model and bring their own controls. The other components take 
 import os
 
 from tipwatch.visualization.app import site
-from tipwatch.visualization.app.data_page import DataPage
-from tipwatch.visualization.app.goods_page import PublicGoodsPage
-from tipwatch.visualization.app.goods_views import Cooperation, PublicGoodsNetwork, TippingWarnings
-from tipwatch.visualization.app.invasion_page import InvasionPage
-from tipwatch.visualization.app.invasion_views import CollapseRisk, InvasionCounts, InvasionNetwork
+from tipwatch.visualization.app.data.page import DataPage
+from tipwatch.visualization.app.invasion.page import InvasionPage
+from tipwatch.visualization.app.invasion.views import CollapseRisk, InvasionCounts, InvasionNetwork
 from tipwatch.visualization.app.panels.classifier import classifier_panel
 from tipwatch.visualization.app.panels.risk import risk_panel
 from tipwatch.visualization.app.panels.signals import signals_panel
-from tipwatch.visualization.app.populations_page import PopulationsPage
+from tipwatch.visualization.app.populations.page import PopulationsPage
+from tipwatch.visualization.app.public_goods.page import PublicGoodsPage
+from tipwatch.visualization.app.public_goods.views import Cooperation, PublicGoodsNetwork, TippingWarnings
 from tipwatch.visualization.app.site import routes as routes
 
 __all__ = [

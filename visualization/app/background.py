@@ -85,7 +85,14 @@ class _Worker:
     def _report(self, job: _Job, outcome: Outcome) -> None:
         wanted = self._wanted
         if wanted and wanted.subject is job.subject:
-            self._publish((job, outcome))
+            with _between_events():
+                self._publish((job, outcome))
+
+
+def _between_events() -> AbstractContextManager[Any]:
+    """A result is rendered on the thread that found it. Under the tab's lock, no click changes the model meanwhile."""
+    server = sys.modules.get("solara.server.kernel_context")
+    return server.get_current_context().lock if server and server.has_current_context() else nullcontext()
 
 
 def _apart_from_the_tab() -> AbstractContextManager[None]:

@@ -1,7 +1,8 @@
-"""Line charts, described here and drawn by the browser from a bounded number of points."""
+"""Line charts, described here and drawn in the browser by uPlot from a bounded number of points."""
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from tipwatch.visualization.app.widgets import ChartWidget
 
 MOST_POINTS = 500
 INK = "currentColor"
+# Shipped with the package, so that charts need no network. The file holds its licence.
+UPLOT = Path(__file__).with_name("widgets") / "uPlot.iife.min.js"
 
 
 class Line(NamedTuple):
@@ -85,7 +88,15 @@ def Chart(
     uprights = [Line([mark.x] * 2, [y.first, y.last], mark.colour, mark.label, "dashed", 1.3) for mark in marks]
     traces = [line._replace(x=json_numbers(line.x), y=json_numbers(line.y))._asdict() for line in (*lines, *uprights)]
     drawing = {"title": title, "lines": traces, "x": x._asdict(), "y": y._asdict()}
-    return ChartWidget(drawing=json.dumps(drawing), dimmed=dimmed)
+    return _Plot(json.dumps(drawing), dimmed)
+
+
+@solara.component
+def _Plot(drawing: str, dimmed: bool) -> solara.Element:
+    library, send = solara.use_state("")
+    return ChartWidget(
+        drawing=drawing, dimmed=dimmed, library=library, event_ask=lambda _: send(UPLOT.read_text("utf-8"))
+    )
 
 
 def json_numbers(values: Any) -> list[float | None]:

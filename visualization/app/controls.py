@@ -1,49 +1,54 @@
-"""A page's settings: fields, and the form that edits them."""
+"""A page's settings in the browser: the form that edits them, and the address that holds them."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import solara
 
-from tipwatch.core import checks
-from tipwatch.core.errors import InputError
+from tipwatch.visualization.app.form import Entries, Form
 from tipwatch.visualization.app.widgets import ControlsWidget
 
-type Field = dict[str, Any]
-type Settings = Mapping[str, Any]
+
+class Address(NamedTuple):
+    """The entries that a page's address brought, and where to report those that differ from its opening."""
+
+    entries: Entries
+    write: Callable[[Entries], None]
 
 
-def field(kind: str, name: str, label: str, **details: Any) -> Field:
-    """A "number", "slider", "text" or "switch". `details` may hold low, high, step, half, help and placeholder."""
-    return {"kind": kind, "name": name, "label": label, **details}
+# The site provides one to each page. In Jupyter a page has no address.
+address: Any = solara.create_context(Address({}, lambda entries: None))
 
 
-def choice(name: str, label: str, options: Mapping[str, str], **details: Any) -> Field:
-    """A menu. `options` maps each value to its label."""
-    return field("choice", name, label, options=[list(option) for option in options.items()], **details)
+def use_settings(opening: Entries) -> solara.Reactive:
+    """A page's entries, which start as `opening` but for what the address says, and are kept in the address."""
+    linked: Address = solara.use_context(address)
+    start = solara.use_memo(lambda: {name: linked.entries.get(name, text) for name, text in opening.items()}, [])
+    settings = solara.use_reactive(start)
+    changed = {name: text for name, text in settings.value.items() if text != opening.get(name)}
+    solara.use_effect(lambda: linked.write(changed), [changed])
+    return settings
 
 
-def Controls(fields: Sequence[Field], settings: solara.Reactive) -> solara.Element:
-    """The form, which writes each entry into the dict `settings`."""
-    return ControlsWidget(
-        form=json.dumps([entry | {"value": settings.value.get(entry["name"], "")} for entry in fields]),
-        event_change=lambda change: settings.set(settings.peek() | {change["name"]: change["value"]}),
-    )
+def enter(settings: solara.Reactive) -> Callable[[str, str], None]:
+    """What most forms do with a change: keep it."""
+    return lambda name, text: settings.set(settings.peek() | {name: text})
 
 
-def check_entries(fields: Sequence[Field], settings: Settings) -> None:
-    """Refuse, under the label that the user sees, a number that is missing or outside its field's range."""
-    for entry in fields:
-        if entry["kind"] != "number":
-            continue
-        label, value = entry["label"], settings[entry["name"]]
-        if value is None and "placeholder" not in entry:
-            raise InputError(f"{label} is empty; give a number.")
-        if value is not None:
-            checks.number(label, value, **{end: entry[end] for end in ("low", "high") if end in entry})
-            if entry.get("whole"):
-                checks.whole(label, value, low=entry["low"])
+@solara.component
+def Controls(form: Form, on_change: Callable[[str, str], None], *, problem: str = "") -> solara.Element:
+    """The form, in which the controls that `problem` names stand out."""
+    heard = solara.use_reactive(0)
 
+    def change(event: dict[str, Any]) -> None:
+        on_change(event["name"], event["text"])
+        heard.value = event["number"]
 
-SEED = field("number", "rng", "Seed", low=0, high=2**53 - 1, whole=True, half=True)
+    fields = [
+        vars(field)
+        | {"options": list((field.options or {}).items()), "value": form.entries.get(field.name, "")}
+        | {"named": str(field) in problem}
+        for field in form.fields
+    ]
+    return ControlsWidget(form=json.dumps(fields), heard=heard.value, event_change=change)

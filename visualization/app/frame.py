@@ -1,31 +1,19 @@
-"""What every page is made of: a side panel, a sentence or two, a toolbar and columns of views."""
+"""What every page is made of: a side panel, a sentence or two, and columns of views."""
 
 import functools
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import pandas as pd
 import solara
-from reacton.core import get_render_context
 
-from tipwatch import abm, files
-from tipwatch.visualization.app.background import use_background
-from tipwatch.visualization.app.widgets import ToolbarWidget
+from tipwatch.visualization.app.widgets import TableWidget
 
 CSS = Path(__file__).with_name("app.css").read_text(encoding="utf-8")
 
 # Under SolaraViz the views follow Mesa's counter. Each of our pages provides its own, so that only its views redraw.
 redraws: Any = solara.create_context(None)
-
-
-class Repeatable(Protocol):
-    """Something shown on a page, as data and as the code that makes that data."""
-
-    def table(self) -> pd.DataFrame: ...
-
-    def code(self) -> str: ...
 
 
 def use_redraw() -> Callable[[], None]:
@@ -39,9 +27,8 @@ def use_redraw() -> Callable[[], None]:
 @functools.cache
 def _mesas_counter() -> solara.Reactive:
     """Importing it loads Altair and pyplot, which our own pages can do without."""
-    # Solara lints Mesa 3.3's own components as they are imported, and complains of one that is not used here.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        from mesa.visualization.utils import update_counter
+    from mesa.visualization.utils import update_counter
+
     return update_counter
 
 
@@ -71,66 +58,11 @@ def page(about: str, side: Sequence[solara.Element], *body: solara.Element, prob
     return box("page", solara.Style(CSS), box("side", *side), main)
 
 
-def building(problem: str) -> solara.Element:
-    """What stands in for a page's views until its first model is ready."""
-    return text("note", "" if problem else "Building the model. After an install, compiling it can take a minute.")
+def results(*children: solara.Element, outdated: bool) -> solara.Element:
+    """A page's results, dimmed while they do not answer to its controls."""
+    return box("results outdated" if outdated else "results", *children)
 
 
-def call_source(function: str, first: str, keywords: Mapping[str, Any]) -> str:
-    """A call as Python source, on one line if it fits. `first` is the source of the first argument."""
-    arguments = [first, *(f"{name}={value_source(value)}" for name, value in keywords.items())]
-    short = f"{function}({', '.join(arguments)})"
-    return short if len(short) < 78 else "\n".join([f"{function}(", *(f"    {part}," for part in arguments), ")"])
-
-
-def value_source(value: Any) -> str:
-    """A setting as Python source."""
-    return f"abm.{value!r}" if isinstance(value, abm.Game | abm.networks.Recipe) else repr(value)
-
-
-@solara.component
-def Toolbar(
-    shown: Repeatable,
-    *,
-    advance: Callable[[], None],
-    reset: Callable[[], None],
-    ended: bool,
-    status: str,
-    filename: str,
-    subject: Any,
-    lap: int = 0,
-) -> solara.Element:
-    """Play, step and reset, and the data and code of `shown`. A new `subject` or `lap` pauses the play."""
-    frame, epoch = solara.use_reactive(0), solara.use_ref(0)
-    explaining, saving = solara.use_reactive(False), solara.use_reactive(False)
-    epoch.current = solara.use_memo(lambda: epoch.current + 1, [subject, lap])
-    csv = use_background((lambda: files.csv_text(shown.table()).encode()) if saving.value else None, [])
-
-    renderer = get_render_context()
-
-    def next_frame(_: Any) -> None:
-        # All views then render in one pass, and none does while the model is in mid-step.
-        with renderer:
-            advance()
-            frame.value += 1
-
-    def start_again(_: Any) -> None:
-        with renderer:
-            reset()
-
-    def explain(wanted: bool) -> None:
-        saving.value, explaining.value = False, wanted
-
-    return ToolbarWidget(
-        frame=frame.value,
-        epoch=epoch.current,
-        ended=ended,
-        status=csv.problem or status,
-        code=shown.code() if explaining.value else "",
-        csv=csv.value,
-        filename=filename,
-        event_advance=next_frame,
-        event_reset=start_again,
-        event_explain=explain,
-        event_download=saving.set,
-    )
+def table(title: str, names: Sequence[str], rows: Iterable[Sequence[str]]) -> solara.Element:
+    """Rows of plain text, which scroll."""
+    return TableWidget(title=title, table=json.dumps({"columns": names, "rows": list(rows)}))

@@ -1,45 +1,63 @@
-"""The four pages under one header."""
+"""The pages under one header, each with its settings in the address."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import solara
 
-from tipwatch.visualization.app.data_page import DataPage
+from tipwatch.visualization.app.controls import Address, address
+from tipwatch.visualization.app.data.page import DataPage
+from tipwatch.visualization.app.form import Entries
 from tipwatch.visualization.app.frame import CSS, box, text
-from tipwatch.visualization.app.goods_page import PublicGoodsPage
-from tipwatch.visualization.app.invasion_page import InvasionPage
-from tipwatch.visualization.app.populations_page import PopulationsPage
+from tipwatch.visualization.app.invasion.page import InvasionPage
+from tipwatch.visualization.app.populations.page import PopulationsPage
+from tipwatch.visualization.app.public_goods.page import PublicGoodsPage
+from tipwatch.visualization.app.widgets import AddressWidget
 
-# The network, classifier and detector that `tipwatch app` was started with. Pages only read them.
+# What `tipwatch app` was started with: a network, rules, a classifier, a detector, a model. Pages only read it.
 given: dict[str, Any] = {}
 
-PAGES = {
-    "/": ("Invasion", lambda: InvasionPage(network=given.get("network"), classifier=given.get("classifier"))),
-    "public-goods": (
-        "Public goods",
-        lambda: PublicGoodsPage(network=given.get("network"), detector=given.get("detector")),
-    ),
-    "your-data": ("Your data", DataPage),
-    "populations": ("Populations", PopulationsPage),
+# Each page's label, its component, and what it takes from `given`.
+PAGES: dict[str, tuple[str, Callable[..., solara.Element], tuple[str, ...]]] = {
+    "/": ("Invasion", InvasionPage, ("network", "classifier")),
+    "/public-goods": ("Public goods", PublicGoodsPage, ("network", "detector")),
+    "/your-data": ("Your data", DataPage, ()),
+    "/populations": ("Populations", PopulationsPage, ()),
 }
 
 
 @solara.component
 def Site() -> solara.Element:
     """A page is built on the first visit, and then only hidden, so that its run or file is there on coming back."""
-    here = solara.use_router().path_routes[0].path
-    visited: set[str] = solara.use_memo(set, [])
-    visited.add(here)
+    router = solara.use_router()
+    here = "/" + router.path_routes[0].path.strip("/")
+    arrivals: dict[str, Entries] = solara.use_memo(dict, [])
+    arrivals.setdefault(here, dict(parse_qsl(router.search or "", keep_blank_values=True)))
+    queries = solara.use_reactive(dict.fromkeys(PAGES, ""))
+
+    def write(path: str, entries: Entries) -> None:
+        queries.set(queries.peek() | {path: f"?{urlencode(entries)}" if entries else ""})
+
     links = [
-        box("here" if path == here else "elsewhere", solara.Link(f"/{path.strip('/')}", [solara.Text(label)]))
-        for path, (label, _) in PAGES.items()
+        box("here" if path == here else "elsewhere", solara.Link(path + queries.value[path], [solara.Text(label)]))
+        for path, (label, *_) in PAGES.items()
     ]
+    writer = solara.use_memo(lambda: write, [])
     slots = [
-        box("slot" if path == here else "hidden", *([make()] if path in visited else []))
-        for path, (_, make) in PAGES.items()
+        box("slot" if path == here else "hidden", *([_Slot(path, arrivals[path], writer)] if path in arrivals else []))
+        for path in PAGES
     ]
-    return box("site", solara.Style(CSS), box("header", text("name", "tipwatch"), *links), *slots)
+    header = box("header", text("name", "tipwatch"), *links)
+    return box("site", solara.Style(CSS), AddressWidget(path=here, query=queries.value[here]), header, *slots)
+
+
+@solara.component
+def _Slot(path: str, entries: Entries, write: Callable[[str, Entries], None]) -> solara.Element:
+    address.provide(Address(entries, lambda changed: write(path, changed)))
+    _, component, names = PAGES[path]
+    return component(**{name: given[name] for name in names if name in given})
 
 
 @solara.component
@@ -48,8 +66,10 @@ def _Bare(children: list[solara.Element]) -> solara.Element:
 
 
 routes = [
-    solara.Route(path, component=Site, label=f"{label} - tipwatch", layout=_Bare if path == "/" else None)
-    for path, (label, _) in PAGES.items()
+    solara.Route(
+        path.strip("/") or "/", component=Site, label=f"{label} - tipwatch", layout=_Bare if path == "/" else None
+    )
+    for path, (label, *_) in PAGES.items()
 ]
 
 

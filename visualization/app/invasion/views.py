@@ -9,19 +9,25 @@ import solara
 from matplotlib import colormaps
 
 from tipwatch import abm
-from tipwatch.visualization.app import risk
+from tipwatch.abm.risk.collapse import has_compiled_dynamics
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.charts import Axis, Chart, Line, band, json_numbers, sampled, thinned
-from tipwatch.visualization.app.flips import flip
 from tipwatch.visualization.app.frame import text, use_redraw, view
-from tipwatch.visualization.app.guesses import use_guesses
-from tipwatch.visualization.app.networks import Agents, colour_scale, key
+from tipwatch.visualization.app.invasion import risk
+from tipwatch.visualization.app.invasion.classifier_view import Guess, use_guesses
+from tipwatch.visualization.app.invasion.flips import flip
+from tipwatch.visualization.app.invasion.vulnerability import Ranking, sharpening_vulnerability
+from tipwatch.visualization.app.panels.risk import risk_panel
+from tipwatch.visualization.app.picture import Agents, colour_scale, is_image, key
+from tipwatch.visualization.app.recording import Recorded
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE
 
 EXPLOITED, CLASSIFIER = PALETTE[4], PALETTE[2]
 # An estimate whose interval is wider than this is headed by the interval alone.
 WIDE = 0.25
+GENERATIONS_AHEAD = 100
 COUNTS = {"C": COOPERATOR, "D": DEFECTOR, "CC": PALETTE[5], "CD": EXPLOITED, "DD": PALETTE[3]}
+LEGEND = "C: cooperators. D: defectors. CC, CD and DD: links between two cooperators, one of each, and two defectors."
 
 
 @solara.component
@@ -35,10 +41,17 @@ def InvasionNetwork(
         vulnerability: Colour each node by the chance that one defector there takes over; shapes still show strategies.
         rows: Draw a Lattice as a grid with this many rows.
     """
+    recorded = solara.use_memo(lambda: Recorded(model, "model"), [model])
+    return InvasionAgents(recorded, vulnerability=vulnerability, rows=rows)
+
+
+@solara.component
+def InvasionAgents(recorded: Recorded, *, vulnerability: bool, rows: int | None) -> solara.Element:
+    """`InvasionNetwork`, for a model that comes with the code that built it."""
+    model = recorded.value
     redraw, snapshot = use_redraw(), model.snapshot()
     weak_spots = use_background(
-        (lambda: risk.sharpening_vulnerability(snapshot, model.entropy)) if vulnerability else None,
-        [model, snapshot.dynamics],
+        (lambda: sharpening_vulnerability(recorded, snapshot)) if vulnerability else None, [model, snapshot.dynamics]
     )
 
     def pick(position: int) -> None:
@@ -46,23 +59,27 @@ def InvasionNetwork(
         redraw()
 
     colours = [MUTED, MUTED] if vulnerability else [COOPERATOR, DEFECTOR]
+    entries = [key("cooperator", colours[0], "circle"), key("defector", colours[1], "square")]
     state: dict[str, Any] = {
         "summary": f"Update {model.steps}: {model.C} cooperators and {model.D} defectors",
+        "names": ["cooperator", "defector"],
         "colours": colours,
+        "squares": True,
         "exploited": EXPLOITED,
-        "key": [
-            key("cooperator", colours[0], "circle"),
-            key("defector", colours[1], "square"),
-            key("exploited link", EXPLOITED, "line"),
-        ],
+        "key": [*entries, key("exploited link", EXPLOITED, "line")],
     }
-    note = weak_spots.problem or ("Estimating each node's vulnerability…" if vulnerability else "")
+    if is_image(len(snapshot.defects), rows):
+        state["key"] = [entry | {"shape": "square"} for entry in entries if not vulnerability]
     if weak_spots.value:
-        chances, note = weak_spots.value
+        chances = weak_spots.value.chances
         high = max(0.01, math.ceil(100 * np.nan_to_num(chances).max()) / 100)
         state["values"] = json_numbers(chances.round(3))
         state["scale"] = colour_scale("chance that one defector there takes over", colormaps["viridis"], high=high)
-    return Agents(model, state, squares=snapshot.defects, rows=rows, note=note, on_pick=pick)
+    return view(
+        Agents(model, state, kinds=snapshot.defects, rows=rows, on_pick=pick),
+        text("problem", weak_spots.problem),
+        Ranking(weak_spots.value, busy=weak_spots.busy),
+    )
 
 
 @solara.component
@@ -78,7 +95,8 @@ def InvasionCounts(model: abm.InvasionModel) -> solara.Element:
         counts[-1] = getattr(model, name)
         lines.append(Line(updates, counts, colour, name, width=2.6 if len(name) == 1 else 1.3))
         lines.append(Line(updates[-1:], counts[-1:], colour, style="dots", width=7))
-    return view(Chart("Agents and links, by strategy", lines, x=_updates(length - 1), y=Axis("count", 0, whole=True)))
+    chart = Chart("Agents and links, by strategy", lines, x=_updates(length - 1), y=Axis("count", 0, whole=True))
+    return view(chart, text("note", LEGEND))
 
 
 @solara.component
@@ -86,11 +104,22 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
     """The chance that the present state ends in collapse, from playing copies of it to their ends, and its history.
 
     Args:
-        model: An InvasionModel, or a subclass's. As in `model.collapse_risk`, the copies play without mutation and
-            without a subclass's own `step`.
+        model: An InvasionModel, or a subclass's, whose own `step` the copies then play too. With mutation a run has no
+            end, so the risk is that of a collapse within 100 updates an agent.
         classifier: A fitted `ml.Classifier`, whose estimate from the latest counts is shown too.
         network: The model's recipe or graph, to be compared with the one that the classifier was trained on.
     """
+    use_redraw()
+    horizon = GENERATIONS_AHEAD * len(model.defects) if model.mutation else None
+    of_copies = solara.use_memo(lambda: risk_panel(horizon=horizon, rng=model.entropy), [model, horizon])
+    guesses, guess_in_words = use_guesses(classifier, model, model.snapshot(), network)
+    if horizon or not has_compiled_dynamics(model):
+        return view(of_copies(model), text("note", guess_in_words))
+    return _CompiledRisk(model, guesses, guess_in_words)
+
+
+@solara.component
+def _CompiledRisk(model: abm.InvasionModel, guesses: list[Guess], guess_in_words: str) -> solara.Element:
     use_redraw()
     update, snapshot = model.steps, model.snapshot()
     # The background work is done one job at a time, and it alone touches this.
@@ -103,7 +132,6 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
             yield list(known)
 
     live = use_background(follow, [model], [update, snapshot.defects.tobytes(), snapshot.dynamics])
-    guesses, guess_in_words = use_guesses(classifier, model, snapshot, network)
 
     history = live.value or []
     updates = [found.update for found in history]
@@ -116,27 +144,21 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
     if guesses:
         guessed = [guess.update for guess in guesses], [guess.probability for guess in guesses]
         lines.append(Line(*guessed, CLASSIFIER, "classifier", "dots", 5))
-    figure, basis = _risk_in_words(history[-1]) if history else ("Collapse risk: …", "Playing this state on…")
+    figure, basis = risk_in_words(history[-1]) if history else ("Collapse risk: …", "Playing this state on…")
     return view(
         text("figure", figure),
-        text("problem" if live.problem else "note", live.problem or basis + _left_out(model)),
+        text("problem" if live.problem else "note" + " working" * live.busy, live.problem or basis),
         text("note", guess_in_words),
         Chart("Risk over time", lines, x=_updates(update), y=Axis("probability", 0, 1)),
     )
-
-
-def _left_out(model: abm.InvasionModel) -> str:
-    """What the model does and its continuations do not."""
-    own_step = type(model).step is not abm.InvasionModel.step
-    parts = [f"{type(model).__name__}'s own step"] * own_step + ["mutation"] * bool(model.mutation)
-    return f" The risk leaves out {' and '.join(parts)}." if parts else ""
 
 
 def _updates(last: int) -> Axis:
     return Axis("updates", 0, max(10, last), whole=True)
 
 
-def _risk_in_words(found: risk.Risk) -> tuple[str, str]:
+def risk_in_words(found: risk.Risk) -> tuple[str, str]:
+    """The heading, which gives 0% or 100% only once the run has ended, and what it rests on."""
     estimate, when = found.estimate, f"At update {found.update:,}"
     if not found.continuations:
         return (
@@ -151,7 +173,7 @@ def _risk_in_words(found: risk.Risk) -> tuple[str, str]:
         )
     # Rounded outwards, so that a near certainty does not read as a certainty.
     interval = f"{math.floor(100 * estimate.low)}% to {math.ceil(100 * estimate.high)}%"
-    figure = f"Collapse risk: {interval if estimate.high - estimate.low > WIDE else f'{estimate.value:.0%}'}"
-    basis += f" (95% interval {interval})"
-    basis += f", of which {found.undecided:,} never froze." if found.undecided else "."
-    return figure, basis
+    is_sharp = estimate.high - estimate.low <= WIDE and 0.01 <= estimate.value <= 0.99
+    basis += f", of which {found.undecided:,} did not finish" * bool(found.undecided)
+    figure = f"{estimate.value:.0%} ({interval})" if is_sharp else interval
+    return f"Collapse risk: {figure}", f"{basis}. The range is a 95% interval."

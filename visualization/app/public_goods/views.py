@@ -12,14 +12,20 @@ from tipwatch import abm, ews, ml
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, Mark, extremes, json_numbers, sampled
 from tipwatch.visualization.app.frame import text, use_redraw, view
-from tipwatch.visualization.app.networks import Agents, colour_scale, key
+from tipwatch.visualization.app.picture import Agents, colour_scale, is_image, key
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE
 
 SHADES = LinearSegmentedColormap.from_list("contribution", [DEFECTOR, "#c9c9c9", COOPERATOR])
 SCALE = colour_scale("probability of contributing", SHADES)
 SHARES = {"core": ("core", PALETTE[3]), "periphery": ("periphery", PALETTE[2]), "cooperation": ("all", INK)}
+HALVES = [key("core, the more central half", MUTED, "square"), key("periphery", MUTED, "circle")]
 MONITOR: dict[str, Any] = {"window": 100, "baseline": 300, "horizon": 3000, "surrogates": 199}
 MOST_ROUNDS_WATCHED = 20_000
+SILENT = (
+    "The alarm tests for slower recovery from shocks, and not every tipping has that. Here the variance can rise just "
+    "because the share nears one half."
+)
+STEADY = "The share who contribute did not vary in the first rounds, so it holds no signal; raise “Deviation”."
 
 
 @solara.component
@@ -36,9 +42,10 @@ def PublicGoodsNetwork(model: abm.PublicGoodsModel, *, rows: int | None = None) 
         "summary": f"Round {model.round}: {model.cooperation:.0%} of {model.n} agents contribute",
         "values": json_numbers(model.population.probability.astype(float).round(3)),
         "scale": SCALE,
-        "key": [key("core", MUTED, "square"), key("periphery", MUTED, "circle")] if core.any() else [],
+        "squares": True,
+        "key": HALVES if core.any() and not is_image(model.n, rows) else [],
     }
-    return Agents(model, state, squares=core, rows=rows)
+    return Agents(model, state, kinds=core, rows=rows)
 
 
 @solara.component
@@ -51,7 +58,8 @@ def Cooperation(model: abm.PublicGoodsModel) -> solara.Element:
     lines = [Line(*sampled(collected[name], length), SHARES[name][1], SHARES[name][0], width=1.2) for name in names]
     tippings = sorted(when for when in (model.tipping_down, model.tipping_up) if not math.isnan(when))
     marks = [Mark(when, INK, "" if number else "tipping") for number, when in enumerate(tippings)]
-    return view(Chart("Cooperation", lines, x=_rounds(model), y=Axis("share contributing", 0, 1), marks=marks))
+    chart = Chart("Cooperation", lines, x=_rounds(model), y=Axis("share contributing", 0, 1), marks=marks)
+    return view(chart, text("note", "Tipping is the first round in which the share who contribute crosses one half."))
 
 
 @solara.component
@@ -68,7 +76,7 @@ def TippingWarnings(model: abm.PublicGoodsModel, *, detector: Any = None) -> sol
     warnings: list[pd.Series] = solara.use_memo(list, [model, detector])
 
     def keep_watch() -> ews.Watch:
-        return ews.monitor(shares[:length], **MONITOR, workers=1)
+        return ews.monitor(shares[:length], **MONITOR, workers=1, progress=False)
 
     def detect() -> pd.Series:
         since = warnings[0].index[-1] + 1 if warnings and len(warnings[0]) else 0
@@ -76,7 +84,9 @@ def TippingWarnings(model: abm.PublicGoodsModel, *, detector: Any = None) -> sol
         warnings[:] = [pd.concat([*warnings, new]) if since else new]
         return warnings[0]
 
-    watching = use_background(keep_watch if length > MONITOR["baseline"] else None, [model], [length])
+    watched = length > MONITOR["baseline"]
+    steady = watched and len(set(shares[: MONITOR["baseline"]])) == 1
+    watching = use_background(keep_watch if watched and not steady else None, [model], [length])
     detecting = use_background(None if detector is None else detect, [model, detector], [length])
 
     watch = watching.value
@@ -87,7 +97,7 @@ def TippingWarnings(model: abm.PublicGoodsModel, *, detector: Any = None) -> sol
     panels = [
         ("Variance", "share²", found.get("variance"), None),
         ("Lag-1 autocorrelation", "correlation", found.get("ac1"), None),
-        ("Both against their baseline", "score", found.get("score"), None if watch is None else watch.threshold),
+        ("Evidence that recovery is slowing", "score", found.get("score"), None if watch is None else watch.threshold),
     ]
     if detector is not None:
         panels.append(("Saved detector", "probability", detecting.value, detector.threshold))
@@ -100,9 +110,10 @@ def TippingWarnings(model: abm.PublicGoodsModel, *, detector: Any = None) -> sol
         y = Axis(unit, 0, 1) if unit == "probability" else Axis(unit)
         named = [mark._replace(label="tipping" if mark.colour == INK else "first alarm") for mark in marks]
         charts.append(Chart(title, lines, x=x, y=y, marks=marks if charts else named))
-    words = watching.problem or _alarm_in_words(watch, model.tipping, length)
+    words = STEADY if steady else watching.problem or _alarm_in_words(watch, model.tipping, length)
     return view(
-        text("verdict" if alarm is None else "verdict alarm", words),
+        text("verdict" + " alarm" * (alarm is not None) + " working" * (watching.busy and not watch), words),
+        text("note", SILENT if tipped and watch and alarm is None else ""),
         text("note", detecting.problem or _detector_in_words(detector, detecting.value)),
         *charts,
     )
@@ -116,9 +127,9 @@ def _alarm_in_words(watch: ews.Watch | None, tipping: float, length: int) -> str
     tipped = not math.isnan(tipping)
     if watch is None:
         if tipped and length <= MONITOR["baseline"]:
-            return (
-                f"The tipping came in round {tipping:,.0f}, before the baseline was complete; lower the learning rate."
-            )
+            return f"The tipping came in round {tipping:,.0f}, before the baseline was complete; lower “Learning rate”."
+        if length > MONITOR["baseline"]:
+            return "Reading the signals…"
         return f"The first {MONITOR['baseline']} rounds are the baseline. Then the watch begins."
     if watch.first_alarm is None:
         words = f"No alarm up to round {watch.score.index[-1]:,}"

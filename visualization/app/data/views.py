@@ -1,5 +1,6 @@
 """The pictures and words of one series' analysis."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import solara
 
 from tipwatch import ews, ml
 from tipwatch.visualization.app.background import Outcome
-from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, Mark, extremes
-from tipwatch.visualization.app.frame import columns
+from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, Mark, band, extremes, sampled
+from tipwatch.visualization.app.data.findings import Findings
+from tipwatch.visualization.app.frame import columns, text
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED
 from tipwatch.visualization.times import beyond, drawable, time_name
 
+TIPPING = "Tipping time, when recovery would stop if its trend went on:"
 INDICATORS = {
     "variance": ("Variance", "value²"),
     "ac1": ("Lag-1 autocorrelation", "correlation"),
@@ -21,9 +24,29 @@ INDICATORS = {
 }
 
 
-def analysis_charts(
-    whole: ews.Analysis, shown: ews.Analysis | None, raw: pd.Series, *, point: int, dimmed: bool
+def analysis_views(
+    whole: Findings,
+    shown: Findings | None,
+    *,
+    point: int,
+    problem: str,
+    network: solara.Element,
+    reword: Callable[[str], str],
 ) -> list[solara.Element]:
+    """The verdict and charts of `shown`, which ends at `point` of `whole`, and how the series was read."""
+    result, raw = shown and shown.result, whole.series.value
+    reading = raw.attrs.get("reading")
+    return [
+        text("verdict" + " alarm" * bool(result and result.warning), result.verdict if result else problem),
+        text("verdict", f"{TIPPING} {shown.tipping}." if shown and shown.tipping else ""),
+        network,
+        *_charts(whole.result, result, raw, point=point),
+        text("note", f"How the file was read. {reading}" if reading else ""),
+        text("note", reword(" ".join([result.findings if result else "", *(result or whole.result).notes]).strip())),
+    ]
+
+
+def _charts(whole: ews.Analysis, shown: ews.Analysis | None, raw: pd.Series, *, point: int) -> list[solara.Element]:
     """The series up to `point` of the `whole` analysis, and the trend and indicators of `shown`."""
     times, x = _numbers(whole.series.index), _time_axis(whole.series.index)
     lines = [Line(*extremes(times[: point + 1], whole.series.to_numpy()[: point + 1]), COOPERATOR, "analysed", width=1)]
@@ -44,9 +67,23 @@ def analysis_charts(
             values = shown.indicators[name].to_numpy()
             traces = [Line(*extremes(times[np.isfinite(values)], values[np.isfinite(values)]), colour)]
             title += f": {shown.reasons.get(name) or f'τ = {shown.tau[name]:.2f}, p = {shown.p_value[name]:.3f}'}"
-        panels.append(Chart(title, traces, x=x, y=Axis(unit), dimmed=dimmed))
-    series = Chart(str(raw.name), lines, x=wide, y=Axis("value"), marks=marks, dimmed=dimmed)
-    return [series, columns(panels[0::2], panels[1::2])]
+        panels.append(Chart(title, traces, x=x, y=Axis(unit)))
+    series = Chart(str(raw.name), lines, x=wide, y=Axis("value"), marks=marks)
+    return [columns([series, *panels[0::2]], [_recovery_chart(shown, x), *panels[1::2]])]
+
+
+def _recovery_chart(shown: ews.Analysis | None, x: Axis) -> solara.Element:
+    if shown is None or (rates := shown.recovery_rate.dropna()).empty:
+        return Chart("Recovery rate", [], x=x, y=Axis("rate"))
+    rates = rates.iloc[sampled(range(len(rates)), len(rates))[0]]
+    times, ends = _numbers(rates.index), rates.to_numpy()
+    # An upper end is infinite where recovery may be complete within a step; the band then leaves the picture.
+    top = 1.05 * min(ends[np.isfinite(ends)].max(initial=0), 3 * rates["rate"].max()) or 1
+    rate, low, high = (rates[name].clip(upper=2 * top).to_numpy() for name in ("rate", "rate_low", "rate_high"))
+    colour = DEFECTOR if shown.warning else COOPERATOR
+    lines = [band(times, low, high, colour), Line(times, rate, colour, "how fast shocks fade, with 95% interval")]
+    unit = shown.recovery.timeline.clock.duration_unit
+    return Chart("Recovery rate", lines, x=x, y=Axis(f"per {unit}", min(0, low.min()), top))
 
 
 def risk_in_words(scoring: Outcome) -> str:

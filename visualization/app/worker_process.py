@@ -1,4 +1,4 @@
-"""A second process for neural networks. Loading or training one in the server would stall every page's controls."""
+"""A second process, for work that would stall the server, such as loading TensorFlow, or that must be stoppable."""
 
 import signal
 import threading
@@ -12,7 +12,7 @@ from joblib.externals.loky.process_executor import BrokenProcessPool, ProcessPoo
 IDLE_SECONDS = 120
 
 
-class Helper:
+class WorkerProcess:
     """Starts its process when first called, and keeps it for a while, so that TensorFlow loads only once."""
 
     def __init__(self) -> None:
@@ -44,8 +44,8 @@ class Helper:
             pool.shutdown(wait=False, kill_workers=True)
 
 
-def use_helper() -> Helper:
-    """A helper that ends with its component."""
-    helper = solara.use_memo(Helper, [])
-    solara.use_effect(lambda: helper.stop, [])
-    return helper
+def use_worker_process() -> WorkerProcess:
+    """A worker process that ends with its component."""
+    worker = solara.use_memo(WorkerProcess, [])
+    solara.use_effect(lambda: worker.stop, [])
+    return worker

@@ -11,7 +11,7 @@ from tipwatch.abm.evolution.batches import FEATURES
 from tipwatch.ml.classify import provenance
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.charts import thinned
-from tipwatch.visualization.app.flips import flips_of
+from tipwatch.visualization.app.invasion.flips import flips_of
 
 
 class Guess(NamedTuple):

@@ -1,0 +1,1 @@
+"""The page for a series of the user's own."""

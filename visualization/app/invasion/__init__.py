@@ -1,0 +1,1 @@
+"""The invasion page, and the views of an InvasionModel."""

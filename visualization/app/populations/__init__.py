@@ -1,0 +1,1 @@
+"""The page of Lotka-Volterra systems and their forecasts."""

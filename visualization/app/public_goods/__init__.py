@@ -1,0 +1,1 @@
+"""The public goods page, and the views of a PublicGoodsModel."""

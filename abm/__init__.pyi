@@ -5,6 +5,11 @@ from .continuations import continue_runs as continue_runs
 from .evolution.agents import Player as Player
 from .evolution.agents import Strategy as Strategy
 from .evolution.batches import FEATURES as FEATURES
+from .evolution.changing import Newcomers as Newcomers
+from .evolution.changing import PartnerSwitching as PartnerSwitching
+from .evolution.changing.probe import probe as probe
+from .evolution.collapses import cut_windows as cut_windows
+from .evolution.collapses import find_collapses as find_collapses
 from .evolution.ensemble import simulate_invasions as simulate_invasions
 from .evolution.game import Drift as Drift
 from .evolution.game import Game as Game

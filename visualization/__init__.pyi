@@ -1,3 +1,4 @@
+from . import changing as changing
 from . import classifiers as classifiers
 from . import evolution as evolution
 from . import forecasts as forecasts

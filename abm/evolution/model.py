@@ -221,7 +221,10 @@ class EvolutionModel(SeededModel):
 
     def _compiled_risk(self, question: RiskQuestion) -> intervals.Estimate | None:
         from tipwatch.abm.evolution.risk import compiled_risk
+        from tipwatch.abm.risk.changing import risk_of
 
+        if self._run.setting.dynamics.changer:
+            return risk_of(self._run, question)
         return compiled_risk(self.snapshot(), question)
 
     def _adopt(self, **changes: Any) -> None:

@@ -16,6 +16,8 @@ import networkx as nx
 import numpy as np
 
 from tipwatch.abm.evolution.game import Schedule
+from tipwatch.abm.evolution.groups import GroupGame
+from tipwatch.abm.evolution.rule import Rule
 from tipwatch.abm.networks import GivenGraph
 from tipwatch.abm.sweeps.mesa_models import ModelEnsemble
 from tipwatch.abm.sweeps.users_code import is_users, text_of
@@ -44,6 +46,15 @@ def describe(value: Any) -> Any:
         return {str(key): describe(item) for key, item in value.items()}
     if isinstance(value, ModelEnsemble):
         return {"type": "Model", "name": value.model.__name__, "code": fingerprint(_definition(value.model, set()))}
+    if isinstance(value, Rule):
+        return (
+            {"type": "Rule", "function": describe(value.function), "copies": value.copies} if value.code else str(value)
+        )
+    if isinstance(value, GroupGame):
+        stored = value.stored()
+        return {"type": "GroupGame", **stored} | (
+            {"payoff": describe(value.code.function)} if "payoff" in stored else {}
+        )
     if isinstance(value, Schedule):
         return {"type": "Schedule", "steps": value.steps, "values": describe(value.values)}
     if isinstance(value, GivenGraph):

@@ -12,7 +12,10 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from tipwatch.abm.evolution.ensemble import simulate_invasions
-from tipwatch.abm.evolution.game import Game
+from tipwatch.abm.evolution.game import Game, MatrixGame
+from tipwatch.abm.evolution.groups import GroupGame
+from tipwatch.abm.evolution.long_runs import simulate_evolution
+from tipwatch.abm.evolution.rule import Rule
 from tipwatch.abm.networks import as_source
 from tipwatch.abm.public_goods.ensemble import simulate_public_goods
 from tipwatch.abm.sweeps.execution import Job
@@ -27,6 +30,7 @@ MOST_CELLS = 1_000_000
 # The sizes at which an ensemble checks all its other arguments and does next to no work.
 TRIAL_SIZES: dict[Callable[..., Any], dict[str, int]] = {
     simulate_invasions: {"runs": 1, "window": 1, "max_steps": 0},
+    simulate_evolution: {"runs": 1, "generations": 0},
     simulate_public_goods: {"runs": 1, "rounds": 2},
 }
 
@@ -167,8 +171,13 @@ def _with_fields(name: str, base: Any, fields: dict[str, Any]) -> Any:
     """The setting with these fields changed. A donation game has its benefit b and cost c as fields too."""
     if isinstance(base, Mapping) or (base is None and name == "parameters"):
         return {**(base or {}), **fields}
-    if not dataclasses.is_dataclass(base) or isinstance(base, type):
-        raise InputError(f"{name}.{next(iter(fields))} needs a {name} with fields; give a recipe or a Game.")
+    if isinstance(base, GroupGame):
+        changed = {checks.choice(f"parameter of {name}", field, base.parameters): fields[field] for field in fields}
+        return base.with_numbers((base.parameters | changed).values())
+    if not dataclasses.is_dataclass(base) or isinstance(base, type | MatrixGame | Rule):
+        raise InputError(
+            f"{name}.{next(iter(fields))} needs a {name} with fields; or list whole ones as the axis {name}."
+        )
     if isinstance(base, Game) and fields.keys() & {"b", "c"}:
         if fields.keys() - {"b", "c"} or base.P or not math.isclose(base.R - base.S, base.T):
             raise InputError(f"{name}.b and {name}.c are a donation game's; give one, and vary none of R, S, T and P.")

@@ -3,6 +3,7 @@
 import xarray as xr
 
 from tipwatch.abm.evolution import risk
+from tipwatch.abm.evolution.futures import continue_evolutions
 from tipwatch.abm.mesa_models.continuing import continue_model_runs
 from tipwatch.core.seeds import Rng
 
@@ -12,10 +13,11 @@ def continue_runs(
 ) -> xr.Dataset:
     """Play each run on from the last step of its window, many times, with fresh randomness.
 
-    The runs come from `simulate_invasions` or `simulate`, and may have been sliced by run or by step. Returns
-    `collapsed` and `finished` (run, continuation). The share of collapses estimates the most that any predictor could
-    know at the window's end. For runs of `simulate`, a continuation that is not `finished` reached the horizon, and so
-    has not collapsed.
+    The runs come from `simulate_invasions`, `simulate`, `simulate_evolution` or `cut_windows`, and may have been sliced
+    by run or, but for cut windows, by step or generation. Returns `collapsed` and `finished` (run, continuation). The
+    share of collapses estimates the most that any predictor could know at the window's end. For runs of `simulate`, a
+    continuation that is not `finished` reached the horizon, and so has not collapsed.
     """
-    play = continue_model_runs if getattr(runs, "attrs", {}).get("model") == "mesa" else risk.continue_runs
+    by_kind = {"mesa": continue_model_runs, "evolution": continue_evolutions, "windows": continue_evolutions}
+    play = by_kind.get(getattr(runs, "attrs", {}).get("model", ""), risk.continue_runs)
     return play(runs, continuations=continuations, rng=rng, workers=workers, progress=progress)

@@ -88,17 +88,6 @@ def tracing_quietly() -> Iterator[None]:
         logging.getLogger("tensorflow").removeFilter(wanted)
 
 
-@functools.cache
-def quieten_xla() -> None:
-    """TensorFlow announces its first compilation with XLA whatever its settings, so let that be one out of sight."""
-    if keras.backend.backend() == "tensorflow":
-        import tensorflow as tf
-
-        prepare_device()
-        with _native_log_held_back():
-            tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(1.0))
-
-
 def batch_runner(model: Any, data: tuple[Any, ...]) -> Callable[[np.ndarray], None]:
     """A function that takes one optimizer step of a compiled model for each row of an array of indices into `data`."""
     if keras.backend.backend() != "tensorflow":
@@ -136,6 +125,36 @@ def batch_runner(model: Any, data: tuple[Any, ...]) -> Callable[[np.ndarray], No
     return run_in_one_call
 
 
+def has_shortcuts() -> bool:
+    """Whether NumPy's kernels stand in for slow layers. A GPU has cuDNN's, and JAX compiles its own loops."""
+    return device() == "CPU (tensorflow)"
+
+
+def with_gradient(kernel: Callable[..., Any], *, constants: int = 0) -> Callable[..., Any]:
+    """A TensorFlow operation from a function of arrays that returns its output and the function for its gradients.
+
+    The first `constants` inputs have no gradient. The others and the output are single precision.
+    """
+    import tensorflow as tf
+
+    latest = {}  # a model's steps of training follow one another, so the gradient is always that of the latest call
+
+    def forward(*inputs: np.ndarray) -> np.ndarray:
+        output, latest["gradients"] = kernel(*inputs)
+        return output
+
+    @tf.custom_gradient
+    def operation(*inputs: Any) -> Any:
+        def backward(upstream: Any) -> list[Any]:
+            varying = inputs[constants:]
+            found = tf.numpy_function(lambda of: latest.pop("gradients")(of), [upstream], [tf.float32] * len(varying))
+            return [None] * constants + list(map(tf.reshape, found, map(tf.shape, varying), strict=True))
+
+        return tf.numpy_function(forward, inputs, tf.float32), backward
+
+    return lambda *inputs: operation(*map(tf.convert_to_tensor, inputs))
+
+
 @contextmanager
 def _native_log_held_back() -> Iterator[None]:
     """TensorFlow writes its first lines before it reads any setting. They are shown only if loading fails."""
@@ -165,4 +184,4 @@ with _native_log_held_back():
     with suppress(ImportError):
         importlib.import_module("tensorflow").config.list_physical_devices()
 
-__all__ = ["batch_runner", "building", "device", "keras", "on_cpu", "quieten_xla", "tracing_quietly"]
+__all__ = ["keras"]

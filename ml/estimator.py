@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -25,6 +26,7 @@ class Estimator(BaseEstimator, ABC):
     KIND: ClassVar[str]
     seed_: int
     _stored: saving.StoredNetwork | None = None
+    _shortened: tuple[Any, Any] = (None, None)
 
     @abstractmethod
     def _learned(self) -> dict[str, Any]:
@@ -71,6 +73,14 @@ class Estimator(BaseEstimator, ABC):
 
     def _saved_parameters(self) -> dict[str, Any]:
         return {name: value for name, value in self.get_params(deep=False).items() if name not in UNSAVED}
+
+    def _through(self, shortcut: Callable[[Any], Any] | None) -> Any:
+        """The network, or the cheaper model that `shortcut` makes of it, once."""
+        if shortcut is None:
+            return self.network_
+        if self._shortened[0] is not self.network_:
+            self._shortened = self.network_, shortcut(self.network_)
+        return self._shortened[1]
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
@@ -43,6 +44,7 @@ def train(
     l2: float = 0.0,
     clip: float | None = None,
     patience: int | None = 5,
+    shortcut: Callable[[Any], Any] | None = None,
     progress: bool = True,
     description: str = "Training",
 ) -> Trained:
@@ -67,6 +69,7 @@ def train(
         l2: Adds this times the sum of the squared kernel weights to the training loss.
         clip: The largest norm of a gradient.
         patience: Stop after this many epochs without a better validation loss. None never stops early.
+        shortcut: From the model to a cheaper one that shares its weights and answers, and is trained in its place.
         progress: Show a bar.
         description: The bar's label.
     """
@@ -82,9 +85,10 @@ def train(
     with building(seeds.child_seed(seed, 1)):
         model = build() if scale is None else _behind_scaling(build(), x, training_rows, scale)
         x = keras.tree.map_structure(lambda part: np.asarray(part, model.input_dtype), x)
+        working = model if shortcut is None else shortcut(model)
         # Compiling a wrapper keeps the optimizer and the loss out of the model, and so out of its file.
         inputs = keras.tree.map_structure(lambda part: keras.Input(part.shape[1:], dtype=part.dtype.name), x)
-        trainer = keras.Model(inputs, model(inputs))
+        trainer = keras.Model(inputs, working(inputs))
     for variable in model.trainable_variables:
         if l2 and variable.ndim > 1:
             variable.regularizer = keras.regularizers.L2(l2)
@@ -110,7 +114,7 @@ def train(
                 advance(min(BATCHES_PER_CALL, steps - start))
             losses = {"loss": float(trainer.get_metrics_result()["loss"]), "val_loss": math.nan}
             if held.any():
-                losses["val_loss"] = _mean_loss(loss, held_y, predict(model, held_x))
+                losses["val_loss"] = _mean_loss(loss, held_y, predict(working, held_x))
             history.append(losses)
             if losses["val_loss"] < best_loss or (not held.any() and math.isfinite(losses["loss"])):
                 best_loss, best_epoch, best_weights = losses["val_loss"], epoch, model.get_weights()
@@ -153,15 +157,19 @@ def held_out(count: int, *, validation: float | np.ndarray, groups: np.ndarray |
     return held
 
 
-def _behind_scaling(model: Any, x: np.ndarray, rows: np.ndarray, scale: int | tuple[int, ...]) -> Any:
-    from tipwatch.ml.backend import keras
-
-    x = x[rows[:: math.ceil(x.size / MOST_VALUES_SCALED)]]
-    kept = sorted(axis % x.ndim for axis in np.atleast_1d(scale).astype(int).tolist())
+def moments(x: np.ndarray, rows: np.ndarray, *, scale: int | tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The means and variances by which `train` scales, when it trains on these rows."""
+    x, kept = x[rows[:: math.ceil(x.size / MOST_VALUES_SCALED)]], normalize_axis_tuple(scale, x.ndim)
     pooled = tuple(axis for axis in range(x.ndim) if axis not in kept)
     mean, variance = x.mean(pooled, dtype=np.float64), x.var(pooled, dtype=np.float64)
     # An entry that never varies in training is only centred; dividing by its rounding error would blow it up later.
-    variance = np.where(variance > 1e-14 * mean**2 + 1e-30, variance, 1.0)
+    return mean, np.where(variance > 1e-14 * mean**2 + 1e-30, variance, 1.0)
+
+
+def _behind_scaling(model: Any, x: np.ndarray, rows: np.ndarray, scale: int | tuple[int, ...]) -> Any:
+    from tipwatch.ml.backend import keras
+
+    (mean, variance), kept = moments(x, rows, scale=scale), sorted(normalize_axis_tuple(scale, x.ndim))
     scaling = keras.layers.Normalization(
         axis=kept or None, mean=mean.tolist(), variance=variance.tolist(), dtype=model.input_dtype, name="scaling"
     )

@@ -1,6 +1,6 @@
 """Figures of classifiers: their scores beside the ceiling, their calibration, and their training."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,25 +9,26 @@ from matplotlib.ticker import MaxNLocator
 
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
-from tipwatch.visualization.arguments import table_with
+from tipwatch.ml.classify import Classifier, Evaluation
+from tipwatch.visualization.arguments import check_kind, table_with
 from tipwatch.visualization.style import MUTED, PALETTE, literal, new_figure
-
-if TYPE_CHECKING:
-    from tipwatch.ml.classify import Classifier, Evaluation
 
 REFERENCE_LINES: dict[str, dict[str, Any]] = {
     "ceiling": {"color": "black", "linestyle": "--", "zorder": 3},
     "logistic": {"color": MUTED, "linestyle": "-."},
     "majority": {"color": MUTED, "linestyle": ":"},
 }
+BESIDE: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
+MOST_REPORTERS = 25
 
 
-def plot_scores(evaluation: Evaluation, *, metric: str = "accuracy") -> Figure:
+def plot_scores(evaluation: Evaluation, *, metric: str = "accuracy", ax: Any = None) -> Figure:
     """Each predictor's score with its 95% interval, for all runs and for the undecided ones, against the ceiling."""
+    check_kind(evaluation, Evaluation, "a result of ml.evaluate")
     checks.choice("metric", metric, evaluation.scores.index.unique("metric"))
     scores = evaluation.scores.xs(metric, level="metric")
     names = [name for name in scores.index.unique("predictor") if name != "ceiling"]
-    figure, axes = new_figure(1, 2, size=(8, 1.3 + 0.35 * len(names)), sharex=True, sharey=True)
+    figure, axes = new_figure(1, 2, size=(8, 1.3 + 0.35 * len(names)), sharex=True, sharey=True, ax=ax)
     undecided = evaluation.predictions["undecided"]
     titles = {"all": f"All {len(undecided):,} runs", "undecided": f"The {undecided.sum():,} still undecided"}
     for axis, (among, title) in zip(axes, titles.items(), strict=True):
@@ -42,15 +43,16 @@ def plot_scores(evaluation: Evaluation, *, metric: str = "accuracy") -> Figure:
         axis.set(title=title, xlabel=metric.replace("_", " "), ylim=(len(names) - 0.5, -0.5))
         axis.set_yticks(range(len(names)), [literal(name, width=24) for name in names])
     if "ceiling" in scores.xs("all").index:
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+        axes[-1].legend(*axes[0].get_legend_handles_labels(), **BESIDE)
     return figure
 
 
-def plot_calibration(evaluation: Evaluation, *, among: str = "undecided") -> Figure:
+def plot_calibration(evaluation: Evaluation, *, among: str = "undecided", ax: Any = None) -> Figure:
     """The share of runs that collapsed against the risk that was predicted for them, with 95% intervals."""
+    check_kind(evaluation, Evaluation, "a result of ml.evaluate")
     table = evaluation.calibration
     table = table[table.index.get_level_values("among") == checks.choice("among", among, ("all", "undecided"))]
-    figure, axis = new_figure(size=(5, 4.2))
+    figure, axis = new_figure(size=(5, 4.2), ax=ax)
     axis.plot([0, 1], [0, 1], color=MUTED, linewidth=1, label="perfect")
     for name, bins in table.groupby("predictor", sort=False):
         if name not in REFERENCE_LINES:
@@ -61,11 +63,28 @@ def plot_calibration(evaluation: Evaluation, *, among: str = "undecided") -> Fig
     return figure
 
 
-def plot_history(classifier: Classifier) -> Figure:
+def plot_importance(evaluation: Evaluation, *, ax: Any = None) -> Figure:
+    """What each reporter tells alone, and what the classifier loses when it is shuffled, with 95% intervals."""
+    check_kind(evaluation, Evaluation, "a result of ml.evaluate")
+    if evaluation.importance is None:
+        raise InputError("This evaluation compares no reporters; train on undecided runs of abm.simulate or the like.")
+    table = evaluation.importance.head(MOST_REPORTERS)
+    figure, axes = new_figure(1, 2, size=(8, 1.2 + 0.35 * len(table)), sharey=True, ax=ax)
+    panels = {"roc_auc_alone": ("ROC AUC alone", 0.5), "brier_rise": ("rise in Brier score when shuffled", 0)}
+    for axis, (column, (label, no_signal)) in zip(axes, panels.items(), strict=True):
+        axis.axvline(no_signal, color=MUTED, linewidth=1)
+        axis.hlines(range(len(table)), table[f"{column}_low"], table[f"{column}_high"], PALETTE[0])
+        axis.scatter(table[column], range(len(table)), color=PALETTE[0], zorder=4)
+        axis.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
+        axis.set_yticks(range(len(table)), [literal(name, width=24) for name in table.index])
+    return figure
+
+
+def plot_history(classifier: Classifier, *, ax: Any = None) -> Figure:
     """The training and validation loss by epoch."""
     if not hasattr(classifier, "history_"):
         raise InputError("This classifier is not trained yet; call fit first.")
-    figure, axis = new_figure(size=(5, 3.2))
+    figure, axis = new_figure(size=(5, 3.2), ax=ax)
     for column, label in {"loss": "training", "val_loss": "validation"}.items():
         if column in classifier.history_:
             axis.plot(classifier.history_[column], "o-", markersize=3, label=label)
@@ -76,7 +95,14 @@ def plot_history(classifier: Classifier) -> Figure:
 
 
 def plot_comparison(
-    scores: pd.DataFrame, *, x: str, columns: str, rows: str | None = None, log: bool = False, label: str = "accuracy"
+    scores: pd.DataFrame,
+    *,
+    x: str,
+    columns: str,
+    rows: str | None = None,
+    log: bool = False,
+    label: str = "accuracy",
+    ax: Any = None,
 ) -> Figure:
     """A line of `value` against `x` for each `predictor`, in a panel for each value of `columns` and of `rows`."""
     scores = table_with(scores, ["predictor", "value", x, columns, *filter(None, [rows])])
@@ -84,7 +110,7 @@ def plot_comparison(
         raise InputError(f"The column {x!r} holds no numbers; give it as columns or rows, and numbers as x.")
     across, down = scores[columns].unique(), scores[rows].unique() if rows else [None]
     size = (max(7, 2.3 * len(across) + 1.6), 2.2 * len(down) + 0.9)
-    figure, axes = new_figure(len(down), len(across), size=size, sharex=True, sharey=True, squeeze=False)
+    figure, axes = new_figure(len(down), len(across), size=size, sharex=True, sharey=True, squeeze=False, ax=ax)
     models = [name for name in scores["predictor"].unique() if name not in REFERENCE_LINES]
     styles = REFERENCE_LINES | {
         name: {"color": PALETTE[place % len(PALETTE)], "marker": "o", "markersize": 3, "linewidth": 1}
@@ -102,9 +128,12 @@ def plot_comparison(
         axes[0, column].set_title(_title(columns, across[column]), fontsize=10)
         axes[row, 0].set_ylabel(_title(rows, down[row]) if rows else literal(label, width=22))
         axes[-1, column].set_xlabel(literal(x, width=22))
+    labels = [literal(name, width=20) for name in lines]
+    if ax is not None:
+        axes[0, -1].legend(lines.values(), labels, **BESIDE, fontsize=9)
+        return figure
     if rows:
         figure.supylabel(literal(label), fontsize="medium")
-    labels = [literal(name, width=20) for name in lines]
     figure.legend(lines.values(), labels, loc="outside right center", frameon=False, fontsize=9)
     return figure
 

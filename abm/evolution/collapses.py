@@ -80,6 +80,7 @@ def cut_windows(
     series |= {str(name): each for name, each in runs.items() if set(each.dims) == {"run", "generation"}}
     counts = [each.transpose("run", "generation").values[run[:, None], rows[place]] for each in series.values()]
     levels = {"strategy": strategy, "low": low, "high": high}
+    rows_apart = {"every": int(generations[1] - generations[0]), "span": int(generations[window - 1] - generations[0])}
     return xr.Dataset(
         {
             "counts": (("run", "step", "feature"), np.stack(counts, axis=2).astype(float)),
@@ -97,7 +98,7 @@ def cut_windows(
             "source_run": ("run", share["run"].values[run]),
             "end": ("run", generations[ends[place]]),
         },
-        attrs=runs.attrs | {"model": "windows", "horizon": horizon, "before": before} | levels,
+        attrs=runs.attrs | {"model": "windows", "horizon": horizon, "before": before} | levels | rows_apart,
     )
 
 

@@ -1,17 +1,18 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tipwatch import files, ml
-from tipwatch.cli import counts, options
+from tipwatch.cli import counts, options, reading
 
 ROWS_SHOWN = 20
 
 
+@reading.table_options
 def predict(
     model: Annotated[Path, typer.Argument(help="A classifier saved by `tipwatch train`.")],
-    runs: counts.Runs,
+    runs: Annotated[Path, typer.Argument(help=counts.RUNS_HELP)],
     out: Annotated[Path | None, typer.Option(help="A CSV file for every run's probability.")] = None,
     trim: Annotated[bool, typer.Option("--trim", help="Use only the first steps of runs that are too long.")] = False,
     evaluate: Annotated[bool, typer.Option("--evaluate", help="Score the predictions against the outcomes.")] = False,
@@ -19,6 +20,8 @@ def predict(
     workers: options.Workers = None,
     json: options.Json = False,
     overwrite: options.Overwrite = False,
+    *,
+    how: dict[str, Any],
 ) -> None:
     """Give each run's probability of collapse, from a saved classifier."""
     import pandas as pd
@@ -29,14 +32,13 @@ def predict(
         if out.suffix.lower() != ".csv":
             raise InputError(f"Cannot write the predictions as {out}; give a name that ends in .csv.")
         files.check_writable(out, overwrite=overwrite)
-    data, classifier = counts.read_runs(runs), ml.load(model)
+    data, classifier = counts.read_runs(runs, how), ml.load(model)
     if not isinstance(classifier, ml.Classifier):
         raise InputError(f"{model} holds a {type(classifier).__name__}; give a model from `tipwatch train`.")
     # A table that is to be scored goes on past the window, to show how its runs end.
-    windows = ml.classify.as_windows(
-        data, window=classifier.window, trim=trim or (evaluate and isinstance(data, pd.DataFrame))
-    )
-    evaluation = ml.evaluate(classifier, windows, rng=seed, workers=workers) if evaluate else None
+    trim = trim or (evaluate and isinstance(data, pd.DataFrame))
+    windows = ml.classify.as_windows(data, window=classifier.window, trim=trim, features=classifier.features)
+    evaluation = counts.evaluate(classifier, windows, seed=seed, workers=workers) if evaluate else None
     probability = classifier.predict_proba(windows)
     table = pd.DataFrame({"run": windows.names, "collapse_probability": probability, "undecided": windows.undecided})
     if out is not None:

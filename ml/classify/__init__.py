@@ -1,7 +1,5 @@
-"""Will this invasion end in collapse? The classifiers, and their scores beside the baselines and the ceiling."""
+"""Will this run end in collapse? The classifiers, and their scores beside the baselines and the ceiling."""
 
-from tipwatch.ml.classify.classifier import MODELS, PAPER_MODELS, Classifier
-from tipwatch.ml.classify.evaluation import Evaluation, evaluate
-from tipwatch.ml.classify.windows import Windows, as_windows
+import lazy_loader
 
-__all__ = ["MODELS", "PAPER_MODELS", "Classifier", "Evaluation", "Windows", "as_windows", "evaluate"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

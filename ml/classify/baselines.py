@@ -1,32 +1,39 @@
-"""The two simple predictors that every classifier is scored beside. They are plain numbers, so they save as JSON."""
+"""The simple predictors that every classifier is scored beside. They are plain numbers, so they save as JSON."""
 
 from typing import Any
 
 import numpy as np
 
+from tipwatch.ml.classify import logistic
+from tipwatch.ml.classify.reporters import Units, summaries
 from tipwatch.ml.classify.windows import Windows
 
 
-def fit_baselines(windows: Windows, learnable: np.ndarray) -> dict[str, Any]:
-    """The share of collapses, and a logistic regression on the last counts of the runs that a network learns from."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.preprocessing import StandardScaler
-
-    last, outcome = windows.counts[learnable, -1].astype(float), windows.outcome[learnable]
-    scaler = StandardScaler().fit(last)
-    regression = LogisticRegression(max_iter=1000).fit(scaler.transform(last), outcome)
-    slopes = regression.coef_[0] / scaler.scale_
-    return {
-        "collapse_share": {"all": float(windows.outcome.mean()), "undecided": float(outcome.mean())},
-        "slopes": slopes.tolist(),
-        "intercept": float(regression.intercept_[0] - slopes @ scaler.mean_),
-    }
+def fit_baselines(windows: Windows, learnable: np.ndarray, units: Units | None) -> dict[str, Any]:
+    """The share of collapses, and logistic regressions on the last values and, given units, on each reporter alone."""
+    counts, outcome = windows.counts[learnable], windows.outcome[learnable]
+    fitted = {"collapse_share": {"all": float(windows.outcome.mean()), "undecided": float(outcome.mean())}}
+    fitted |= logistic.fit(_last_values(counts, units), outcome)
+    if units is None:
+        return fitted
+    return fitted | {"alone": [logistic.fit(x, outcome) for x in summaries(counts, units).swapaxes(0, 1)]}
 
 
-def predict_baselines(fitted: dict[str, Any], windows: Windows, *, among: str) -> dict[str, np.ndarray]:
+def predict_baselines(
+    fitted: dict[str, Any], windows: Windows, units: Units | None, *, among: str
+) -> dict[str, np.ndarray]:
     """Each baseline's probabilities. `majority` gives the commoner outcome `among` all runs or the undecided ones."""
-    log_odds = windows.counts[:, -1] @ np.array(fitted["slopes"]) + fitted["intercept"]
     return {
-        "logistic": windows.settle((1 + np.tanh(log_odds / 2)) / 2),
-        "majority": np.full(len(log_odds), fitted["collapse_share"][among]),
+        "logistic": windows.settle(logistic.predict(fitted, _last_values(windows.counts, units))),
+        "majority": np.full(len(windows.counts), fitted["collapse_share"][among]),
     }
+
+
+def predict_alone(fitted: dict[str, Any], windows: Windows, units: Units) -> list[np.ndarray]:
+    """For each reporter, the probabilities from its window alone."""
+    by_reporter = summaries(windows.counts, units).swapaxes(0, 1)
+    return [logistic.predict(regression, x) for regression, x in zip(fitted["alone"], by_reporter, strict=True)]
+
+
+def _last_values(counts: np.ndarray, units: Units | None) -> np.ndarray:
+    return counts[:, -1].astype(float) if units is None else units.scaled(counts[:, -1])

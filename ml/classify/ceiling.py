@@ -6,14 +6,18 @@ import numpy as np
 
 from tipwatch import abm
 from tipwatch.core.errors import InputError
-from tipwatch.ml.classify.windows import Windows
+from tipwatch.ml.classify.windows import WITH_HORIZON, Windows, time_of
 
 # Few continuations bias the best accuracy upward where risks lie near one half, however many runs there are.
-BY_DEFAULT = 64
+BY_DEFAULT, FEWEST_BY_DEFAULT = 64, 16
+# A Mesa model's costs: an agent's step in compiled updates, a bare step in agents' steps, and a copy in steps.
+UPDATES_PER_AGENT, AGENTS_PER_STEP, STEPS_PER_COPY = 100, 3, 30
+# Likewise an update under any rule, and a copy of such a run.
+UPDATES_PER_EVOLVING, UPDATES_PER_COPY = 5, 50_000
 
 
 class Futures(NamedTuple):
-    """For each run, how many continuations of its window's last state finished, and how many of those collapsed."""
+    """For each run, how many continuations of its window's last state had an outcome, and how many collapsed."""
 
     collapses: np.ndarray
     finished: np.ndarray
@@ -23,22 +27,39 @@ class Futures(NamedTuple):
 
 
 def affordable(windows: Windows, *, updates: float) -> float:
-    """How many continuations, of all the runs together, take about `updates` updates; 0 if there can be none."""
-    if windows.runs is None or not windows.replayable or "steps" not in windows.runs:
+    """How many continuations, of all the runs together, cost about `updates` compiled updates; 0 if there can be none.
+
+    It is reckoned and not timed, so that the same call gives the same numbers.
+    """
+    if (runs := windows.runs) is None or not windows.replayable:
         return 0
-    remaining = np.maximum(windows.runs["steps"].values - windows.runs["step"].values[-1], 0).sum(dtype=float)
-    return updates * len(windows.names) / max(remaining, 1)
+    count, last = len(windows.names), runs[time_of(runs)].values[-1]
+    if windows.model in ("evolution", "windows"):
+        ahead = runs.attrs["horizon"] if windows.model == "windows" else runs.attrs["generations"] - last
+        remaining = count * (ahead * runs.attrs["n"] * UPDATES_PER_EVOLVING + UPDATES_PER_COPY)
+    elif "steps" not in runs:
+        return 0
+    else:
+        remaining = np.maximum(runs["steps"].values - last, 0).sum(dtype=float)
+    if windows.model == "mesa":
+        agents = len(abm.replay(runs, run=windows.names[0]).agents) + AGENTS_PER_STEP
+        remaining = (remaining + STEPS_PER_COPY * count) * agents * UPDATES_PER_AGENT
+    return updates * count / max(remaining, 1)
 
 
 def continue_windows(
     windows: Windows, *, continuations: int, seed: int, workers: int | None, progress: bool
 ) -> Futures:
     """Play each state on, with fresh random numbers."""
-    if windows.runs is None:
-        raise InputError("Counts alone cannot be continued; give an ensemble's Dataset, or leave continuations unset.")
+    if windows.runs is None or (windows.features is not None and not windows.replayable):
+        raise InputError(
+            "These windows cannot be played on; give an ensemble with its own outcomes, or leave continuations unset."
+        )
     ends = abm.continue_runs(windows.runs, continuations=continuations, rng=seed, workers=workers, progress=progress)
-    finished = ends["finished"].transpose("run", "continuation").values
     collapsed = ends["collapsed"].transpose("run", "continuation").values
+    if windows.model in WITH_HORIZON:
+        return Futures(collapsed.sum(axis=1), np.full(len(collapsed), continuations))
+    finished = ends["finished"].transpose("run", "continuation").values
     return Futures((collapsed & finished).sum(axis=1), finished.sum(axis=1))
 
 
@@ -68,9 +89,8 @@ def best_scores(futures: Futures) -> dict[str, np.ndarray]:
     return {name: values[of_run.ravel()] for name, values in scores.items()}
 
 
-def expected_scores(probability: np.ndarray, futures: Futures) -> dict[str, np.ndarray]:
+def expected_scores(probability: np.ndarray, risk: np.ndarray) -> dict[str, np.ndarray]:
     """A predictor's scores averaged over each run's continuations, which removes most of the luck of one outcome."""
-    risk = futures.collapses / futures.finished
     return {
         "accuracy": np.where(probability > 0.5, risk, 1 - risk),
         "brier": risk * (1 - probability) ** 2 + (1 - risk) * probability**2,

@@ -2,8 +2,8 @@
 
 import math
 import warnings
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,11 @@ import pandas as pd
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
 from tipwatch.ml import saving, training
-from tipwatch.ml.classify import ceiling, features, perceptrons, provenance
+from tipwatch.ml.classify import ceiling, logistic, perceptrons, provenance, reporters
 from tipwatch.ml.classify.baselines import fit_baselines
-from tipwatch.ml.classify.windows import Windows, as_windows
+from tipwatch.ml.classify.inputs import as_windows, with_outcomes
+from tipwatch.ml.classify.windows import Windows
+from tipwatch.ml.estimator import Estimator
 
 PAPER_MODELS = ("seq_lstm", "cnn_seq_lstm", "cnn_lstm", "text_cnn", "transformer")
 MODELS = ("markov", *PAPER_MODELS)
@@ -24,20 +26,23 @@ FEWEST_RUNS = 10
 LABELLING_UPDATES = 2.5e8
 # By default training lasts about this many optimizer steps, so that a small ensemble gets more epochs.
 STEPS = 600
+# Most of the answer is in the regression that "markov" starts from on reporters, so it is corrected this gently.
+CORRECTING_RATE = 0.3
 
 
-class Classifier:
-    """The probability that an invasion ends in collapse, given its first `window` steps.
+class Classifier(Estimator):
+    """The probability that a run ends in collapse, given its first `window` steps.
 
     Args:
-        model: "markov", our default, reads the state at the window's end: who defects where if the runs carry that,
-            and otherwise the counts. "seq_lstm", "cnn_seq_lstm", "cnn_lstm", "text_cnn" and "transformer" are the
-            networks of Yang, Cavaliere et al. (2025). You may also give a Keras model, or a function from the input's
-            shape to one, that maps scaled (window, 5) counts to one probability. A copy of it is trained.
+        model: "markov", our default, reads the state at the window's end. Of an invasion that is who defects where if
+            the runs carry that, and otherwise the counts; of any other model it is each reporter's last value and
+            recent course. "seq_lstm", "cnn_seq_lstm", "cnn_lstm", "text_cnn" and "transformer" are the networks of
+            Yang, Cavaliere et al. (2025). You may also give a Keras model, or a function from the input's shape to
+            one, that maps a scaled (window, feature) array to one probability. A copy of it is trained.
         points: The paper's networks read at most this many evenly spaced steps, ending with the window's last.
-            None gives them every step.
+            None gives them every step. "auto" is 10 for an invasion, where more gain nothing, and otherwise None.
         continuations: Each training state is played on this many times, and the share that collapse is learned in
-            place of the one outcome. None means as many as take a few seconds for "markov", and 0 for the others.
+            place of the one outcome. None means as many as take a few seconds for "markov" on invasions, and else 0.
         epochs: Passes over the training runs. None chooses by their number.
         batch_size: Runs in each optimizer step.
         learning_rate: Adam's first rate, which then falls along a cosine.
@@ -47,20 +52,22 @@ class Classifier:
         progress: Show a bar during long work.
 
     After `fit`, `network_` is the Keras model, `history_` its losses by epoch, and `trained_on_` a record of the runs.
+    "markov" predicts from a copy of the network's weights, without Keras.
     """
 
+    KIND = "classifier"
     history_: pd.DataFrame
     trained_on_: dict[str, Any]
     baselines_: dict[str, Any]
-    seed_: int
-    _stored: saving.StoredNetwork
-    _perceptrons: dict[str, Any]
+    units_: reporters.Units | None
+    _stride: int
+    _perceptrons: dict[str, Any] | None
 
     def __init__(
         self,
         model: Any = "markov",
         *,
-        points: int | None = 10,
+        points: int | str | None = "auto",
         continuations: int | None = None,
         epochs: int | None = None,
         batch_size: int = 128,
@@ -70,24 +77,14 @@ class Classifier:
         workers: int | None = None,
         progress: bool = True,
     ) -> None:
-        self.model = model if callable(model) else checks.choice("model", model, MODELS)
-        self.points, self.continuations, self.epochs = points, continuations, epochs
+        self.model, self.points, self.continuations, self.epochs = model, points, continuations, epochs
         self.batch_size, self.learning_rate, self.validation = batch_size, learning_rate, validation
         self.rng, self.workers, self.progress = rng, workers, progress
-
-    def __repr__(self) -> str:
-        return f"Classifier({self.name!r})"
 
     @property
     def name(self) -> str:
         """The model's name, or "custom" for a user's own."""
-        return self.model if isinstance(self.model, str) else OWN_MODEL
-
-    @cached_property
-    def network_(self) -> Any:
-        """The trained Keras model. "markov" predicts from a copy of its weights, which later changes do not reach."""
-        self._check_fitted()
-        return self._stored.open()
+        return OWN_MODEL if callable(self.model) else checks.choice("model", self.model, MODELS)
 
     @property
     def window(self) -> int:
@@ -95,60 +92,78 @@ class Classifier:
         self._check_fitted()
         return self.trained_on_["window"]
 
-    def fit(self, runs: Any, *, collapsed: Any = None, window: int | None = None) -> Self:
-        """Learn from runs whose outcomes are known. Unfinished runs are left out.
+    @property
+    def features(self) -> list[str] | None:
+        """The reporters that the fitted classifier reads, or None if it reads an invasion's five counts."""
+        self._check_fitted()
+        return self.trained_on_.get("features")
+
+    def fit(
+        self, runs: Any, *, collapsed: Any = None, window: int | None = None, features: Sequence[str] | None = None
+    ) -> Self:
+        """Learn from runs whose outcomes are known. Invasions that did not finish are left out.
 
         Args:
-            runs: An ensemble; a DataFrame of C, D, CC, CD and DD with a `run` column, or a list with a DataCollector's
-                DataFrame for each run; or an array (run, step, 5).
-            collapsed: Each run's outcome. An ensemble carries it, and a table gives it in a column of this name or by
-                going on until each run has frozen.
+            runs: An ensemble from `abm.simulate`, `simulate_invasions` or `simulate_evolution`; any Dataset with
+                `counts` (run, step, feature); a DataFrame with a `run` column, or a list with a DataCollector's
+                DataFrame for each run; or an array (run, step, feature). Windows that share a `source_run` are kept
+                on one side of every split.
+            collapsed: Each run's outcome. An ensemble carries it, and a table gives it in a column of this name or,
+                for invasions, by going on until each run has frozen.
             window: Learn from this many first steps, rather than from all that there are.
+            features: Learn from these alone. They name an array's features, unless those are an invasion's counts.
         """
-        windows = with_outcomes(as_windows(runs, collapsed=collapsed, window=window, trim=True))
-        _check_learnable(windows)
-        seed, batch_size = seeds.seed_from(self.rng), checks.whole("batch_size", self.batch_size)
-        # A frozen run needs no predicting, so it is learned from only where the rest would be too few.
-        undecided = windows.outcome[windows.undecided]
-        enough = len(undecided) >= FEWEST_RUNS and undecided.min() != undecided.max()
-        learnable = windows.undecided if enough else np.ones(len(windows.outcome), bool)
-        examples = windows.where(learnable)
+        name, seed = self.name, seeds.seed_from(self.rng)
+        batch_size = checks.whole("batch_size", self.batch_size)
+        rate = checks.number("learning_rate", self.learning_rate, low=1e-12)
+        windows = with_outcomes(as_windows(runs, collapsed=collapsed, window=window, trim=True, features=features))
+        learnable = _learnable(windows)
+        examples, stride = windows.where(learnable), self._stride_for(windows)
+        units = None if windows.features is None else reporters.Units.learn(examples.counts)
+        if units is not None and np.isinf(units.spread).all():
+            raise InputError("No feature varies in these runs, so there is nothing to learn from; record others.")
 
-        x, from_counts = self._inputs(examples, states=True)
-        reads_states = self.name == "markov" and x.shape[1] > from_counts
+        x, from_counts = _inputs(examples, units, stride=stride, states=True)
+        reads_states = from_counts is not None and x.shape[1] > from_counts
         y, continuations = self._labels(examples, seed, states=reads_states)
-        epochs = int(np.clip(STEPS * batch_size / len(x), 5, 40)) if self.epochs is None else self.epochs
+        # A Mesa model's ensembles are small, and an epoch may then be a single step.
+        epochs = int(np.clip(STEPS * batch_size / len(x), 5, 40 if units is None else 150))
+        epochs = epochs if self.epochs is None else checks.whole("epochs", self.epochs)
+        held = training.held_out(len(x), validation=self.validation, groups=examples.groups, seed=seed)
+        corrects = name == "markov" and units is not None
+        rate *= CORRECTING_RATE if corrects else 1
         self.network_, self.history_ = training.train(
-            partial(self._build, x.shape[1:], from_counts),
+            _correcting(x, y, examples, held, seed) if corrects else partial(self._build, x.shape[1:], from_counts),
             x=x,
             y=np.repeat(y[:, None], 1 + reads_states, axis=1),
             loss="binary_crossentropy",
             seed=seed,
-            validation=self.validation,
+            validation=held,
             scale=-1,
             epochs=epochs,
             batch_size=batch_size,
-            learning_rate=self.learning_rate,
-            final_rate=checks.number("learning_rate", self.learning_rate, low=1e-12) / 100,
+            learning_rate=rate,
+            final_rate=rate / 100,
             clip=1.0,
-            patience=8,
+            patience=8 if units is None else max(8, epochs // 5),
+            shortcut=self._shortcut(x),
             progress=self.progress,
-            description=f"Training {self.name}",
+            description=f"Training {name}",
         )
-        if self.name == "markov":
-            self._perceptrons = perceptrons.plain(self.network_)
-        self.seed_, self.baselines_ = seed, fit_baselines(windows, learnable)
+        self._perceptrons = perceptrons.plain(self.network_) if name == "markov" else None
+        self.units_, self._stride, self.baselines_ = units, stride or 1, fit_baselines(windows, learnable, units)
         self.trained_on_ = provenance.describe(windows) | {"runs": len(windows.outcome), "continuations": continuations}
+        self.seed_ = seed
         return self
 
     def predict_proba(self, runs: Any, *, trim: bool = False) -> np.ndarray:
-        """Each run's probability of collapse, which is 0 or 1 if it froze inside the window.
+        """Each run's probability of collapse, which is 0 or 1 if it ended inside the window.
 
         `runs` takes the forms that `fit` does; one DataCollector's DataFrame is one run. A table's runs come in
         the order of their first rows. Runs longer than the window are refused unless `trim` is set, which uses
         their first steps.
         """
-        windows = as_windows(runs, window=self.window, trim=trim)
+        windows = as_windows(runs, window=self.window, trim=trim, features=self.features)
         provenance.check_alike(self.trained_on_, windows)
         return self.predict_windows(windows)
 
@@ -158,61 +173,59 @@ class Classifier:
 
     def predict_windows(self, windows: Windows) -> np.ndarray:
         """`predict_proba` for windows that have been checked already."""
-        probability = np.zeros(len(windows.counts))
-        if windows.undecided.any():
-            probability[windows.undecided] = self._answers(windows.where(windows.undecided))
+        probability, undecided = np.zeros(len(windows.counts)), windows.undecided
+        if undecided.any():
+            probability[undecided] = self._answers(windows.where(undecided))
         return windows.settle(probability)
-
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write the classifier, with its scaling, baselines and training record, to a .keras file for `ml.load`."""
-        names = ("points", "continuations", "epochs", "batch_size", "learning_rate", "validation")
-        parameters = {"model": self.name, **{name: getattr(self, name) for name in names}}
-        fitted = {"window": self.window, "trained_on": self.trained_on_, "baselines": self.baselines_}
-        fitted["history"] = saving.plain_history(self.history_)
-        if self.name == "markov":
-            fitted["perceptrons"] = self._perceptrons
-        saving.write(
-            saving.Saved(self.network_, "classifier", parameters, self.seed_, fitted), path, overwrite=overwrite
-        )
 
     @classmethod
     def from_saved(cls, saved: saving.Saved) -> Self:
         """Rebuild the classifier for `ml.load`."""
-        parameters = dict(saved.parameters)
-        if parameters["model"] == OWN_MODEL:
-            parameters["model"] = saved.model.open().layers[-1]
-        classifier = cls(**parameters, rng=saved.seed)
-        classifier._stored, classifier.seed_ = saved.model, saved.seed
-        classifier.trained_on_, classifier.baselines_ = saved.fitted["trained_on"], saved.fitted["baselines"]
-        if classifier.name == "markov":
-            classifier._perceptrons = saved.fitted.get("perceptrons") or perceptrons.plain(classifier.network_)
-        classifier.history_ = saving.history_from(saved.fitted["history"])
+        classifier = super().from_saved(saved)
+        if classifier.model == OWN_MODEL:
+            classifier.model = classifier.network_.layers[-1]
         return classifier
 
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "trained_on_"):
-            raise InputError("This classifier is not trained yet; call fit first.")
+    def _saved_parameters(self) -> dict[str, Any]:
+        return super()._saved_parameters() | {"model": self.name}
+
+    def _learned(self) -> dict[str, Any]:
+        learned = {"window": self.window, "trained_on": self.trained_on_, "baselines": self.baselines_}
+        learned |= {"units": self.units_ and self.units_._asdict(), "stride": self._stride}
+        return learned | {"history": saving.plain_history(self.history_), "perceptrons": self._perceptrons}
+
+    def _restore(self, learned: dict[str, Any]) -> None:
+        self.trained_on_, self.baselines_ = learned["trained_on"], learned["baselines"]
+        self.history_, self._perceptrons = saving.history_from(learned["history"]), learned.get("perceptrons")
+        self.units_ = reporters.Units.from_plain(learned["units"]) if learned.get("units") else None
+        if "stride" in learned:
+            self._stride = learned["stride"]
+        else:  # format 1 left these to be worked out
+            whole = self.points is None or self.model == OWN_MODEL
+            self._stride = 1 if whole else math.ceil(self.window / checks.whole("points", self.points))
+            if self.model == "markov" and self._perceptrons is None:
+                self._perceptrons = perceptrons.plain(self.network_)
 
     def _answers(self, windows: Windows) -> np.ndarray:
-        if self.name == "markov":
-            x, _ = self._inputs(windows, states=len(self._perceptrons["answers"]) == 2)
+        if self._perceptrons is not None:
+            x, _ = _inputs(windows, self.units_, stride=None, states=len(self._perceptrons["answers"]) == 2)
             return perceptrons.predict(self._perceptrons, x)
-        return training.predict(self.network_, self._inputs(windows, states=False)[0], batch_size=512)[:, 0]
+        x, _ = _inputs(windows, self.units_, stride=self._stride, states=False)
+        # Attention's memory grows as the square of the steps.
+        size = int(np.clip(2e7 / x.shape[1] ** 2, 1, 512))
+        return training.predict(self._through(self._shortcut(x)), x, batch_size=size)[:, 0]
 
-    def _inputs(self, windows: Windows, *, states: bool) -> tuple[np.ndarray, int]:
-        """What the network reads, and how many of its columns come from the counts."""
-        if self.name != "markov":
-            steps = windows.counts.shape[1]
-            whole = self.points is None or self.name == OWN_MODEL
-            stride = 1 if whole else math.ceil(steps / checks.whole("points", self.points))
-            return windows.counts[:, (steps - 1) % stride :: stride].astype(np.float32), 0
-        x = features.count_features(windows.counts)
-        if states and windows.runs is not None and windows.replayable:
-            try:
-                return np.hstack([x, features.state_features(windows.runs)]), x.shape[1]
-            except InputError as error:
-                warnings.warn(f"Only the counts are used. {error}", stacklevel=3)
-        return x, x.shape[1]
+    def _shortcut(self, x: np.ndarray) -> Callable[[Any], Any] | None:
+        from tipwatch.ml.classify import shortcuts
+
+        return shortcuts.for_windows(x.shape[1]) if self.name in PAPER_MODELS else None
+
+    def _stride_for(self, windows: Windows) -> int | None:
+        """Every how many steps the network reads, or None if it reads summaries."""
+        points = (10 if windows.features is None else None) if self.points == "auto" else self.points
+        if self.name not in PAPER_MODELS or points is None:
+            return None if self.name == "markov" else 1
+        return math.ceil(windows.counts.shape[1] / checks.whole("points", points))
 
     def _labels(self, windows: Windows, seed: int, *, states: bool) -> tuple[np.ndarray, int]:
         count = 0 if self.continuations is None else checks.whole("continuations", self.continuations, low=0)
@@ -226,33 +239,57 @@ class Classifier:
         )
         return (futures.collapses + windows.outcome) / (futures.finished + 1), count
 
-    def _build(self, shape: tuple[int, ...], from_counts: int) -> Any:
+    def _build(self, shape: tuple[int, ...], from_counts: int | None) -> Any:
         from tipwatch.ml.classify import networks
 
-        if self.name == "markov":
+        if from_counts is not None:
             return networks.markov(shape, from_counts=from_counts)
         return networks.own(self.model, shape) if self.name == OWN_MODEL else getattr(networks, self.name)(shape)
 
 
-def with_outcomes(windows: Windows) -> Windows:
-    """The runs whose outcome is known."""
-    known = ~np.isnan(windows.outcome)
-    if not known.any():
-        raise InputError("No run has a known outcome; give collapsed=, or runs that go on until they freeze.")
-    if not known.all():
-        warnings.warn(
-            f"{(~known).sum():,} of {len(known):,} runs did not finish and are left out, "
-            "which favours the quicker outcome.",
-            stacklevel=3,
-        )
-    return windows.where(known)
+def _inputs(
+    windows: Windows, units: reporters.Units | None, *, stride: int | None, states: bool
+) -> tuple[np.ndarray, int | None]:
+    """What the network reads and, if that is summaries, how many of them come from the counts."""
+    if stride is not None:
+        steps = windows.counts[:, (windows.counts.shape[1] - 1) % stride :: stride]
+        return (steps if units is None else reporters.tamed(units.scaled(steps))).astype(np.float32), None
+    if units is not None:
+        x = reporters.summaries(windows.counts, units).reshape(len(windows.counts), -1)
+        return x, x.shape[1]
+    from tipwatch.ml.classify import features  # which loads numba
+
+    x = features.count_features(windows.counts)
+    if states and windows.runs is not None and windows.replayable:
+        try:
+            return np.hstack([x, features.state_features(windows.runs)]), x.shape[1]
+        except InputError as error:
+            warnings.warn(f"Only the counts are used. {error}", stacklevel=3)
+    return x, x.shape[1]
 
 
-def _check_learnable(windows: Windows) -> None:
+def _correcting(x: np.ndarray, y: np.ndarray, windows: Windows, held: np.ndarray, seed: int) -> Callable[[], Any]:
+    """The builder of a network that starts as the best logistic regression, which a few hundred runs can support."""
+    from tipwatch.ml.classify import networks
+
+    summary = np.arange(x.shape[1]) % (x.shape[1] // windows.counts.shape[2])
+    choices = [summary < count for count in (1, reporters.OF_STATE, x.shape[1])]
+    regression = logistic.fit_best(x, y, choices=choices, groups=windows.groups, seed=seeds.child_seed(seed, 5))
+    mean, variance = training.moments(x, np.flatnonzero(~held), scale=-1)
+    return partial(networks.corrected_regression, regression, mean=mean, deviation=np.sqrt(variance))
+
+
+def _learnable(windows: Windows) -> np.ndarray:
+    """The runs to learn from. One that has ended needs no predicting, and is used only if the rest are too few."""
     if windows.outcome.min() == windows.outcome.max():
+        ending = "collapse" if windows.outcome[0] else "recovery" if windows.features is None else "no collapse"
+        settings = "the selection or the game" if windows.features is None else "the parameters or the horizon"
         raise InputError(
-            f"All {len(windows.outcome):,} training runs end in {'collapse' if windows.outcome[0] else 'recovery'}, "
-            "and learning needs both outcomes; simulate more runs, or change the selection or the game."
+            f"All {len(windows.outcome):,} training runs end in {ending}, and learning needs both outcomes; "
+            f"simulate more runs, or change {settings}."
         )
     if len(windows.outcome) < FEWEST_RUNS:
         raise InputError(f"There are only {len(windows.outcome)} training runs; give at least {FEWEST_RUNS}.")
+    undecided = windows.outcome[windows.undecided]
+    enough = len(undecided) >= FEWEST_RUNS and undecided.min() != undecided.max()
+    return windows.undecided if enough else np.ones(len(windows.outcome), bool)

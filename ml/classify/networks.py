@@ -50,12 +50,13 @@ def transformer(shape: tuple[int, int]) -> Any:
     window = keras.Input(shape)
     positions = keras.ops.cumsum(keras.ops.ones_like(window[:, :, 0], dtype="int32"), axis=1) - 1
     hidden = layers.Dense(WIDTH)(window) + layers.Embedding(shape[0], WIDTH)(positions)
-    for _ in range(3):
-        attended = layers.MultiHeadAttention(num_heads=2, key_dim=WIDTH // 2)(hidden, hidden)
-        hidden = layers.LayerNormalization()(hidden + attended)
+    for depth in range(3):
+        # Only the last position is read in the end, so the last layer computes no other.
+        asking = hidden[:, -1:] if depth == 2 else hidden
+        attended = layers.MultiHeadAttention(num_heads=2, key_dim=WIDTH // 2)(asking, hidden)
+        hidden = layers.LayerNormalization()(asking + attended)
         expanded = layers.Dense(2 * WIDTH, activation="relu")(hidden)
         hidden = layers.LayerNormalization()(hidden + layers.Dense(WIDTH)(expanded))
-    # Attention has brought the whole window to its last position.
     return keras.Model(window, _probability(hidden[:, -1]), name="transformer")
 
 
@@ -69,6 +70,15 @@ def markov(shape: tuple[int, ...], *, from_counts: int) -> Any:
             hidden = layers.Dense(2 * WIDTH, activation="silu")(hidden)
         answers.append(_probability(layers.Concatenate()([seen, hidden])))
     return keras.Model(features, keras.ops.concatenate(answers, axis=1), name="markov")
+
+
+def corrected_regression(regression: dict[str, Any], *, mean: np.ndarray, deviation: np.ndarray) -> Any:
+    """`markov` on standardised features, set to answer as this logistic regression does until training corrects it."""
+    network, slopes = markov(mean.shape, from_counts=len(mean)), np.array(regression["slopes"])
+    output = [layer for layer in network.layers if layer.weights][-1]
+    kernel = np.concatenate([slopes * deviation, np.zeros(2 * WIDTH)])[:, None]
+    output.set_weights([kernel, np.array([regression["intercept"] + slopes @ mean])])
+    return network
 
 
 def own(model: Any, shape: tuple[int, ...]) -> Any:

@@ -1,17 +1,19 @@
 """Scores of predicted probabilities of collapse, each with a 95% interval over runs."""
 
 import math
-from dataclasses import astuple
+from collections.abc import Callable
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from tipwatch.core import intervals
 
 Z = NormalDist().inv_cdf(0.975)
 BINS = 10
+MOST_PARTS = 20
 
 
 class Score(NamedTuple):
@@ -22,12 +24,12 @@ class Score(NamedTuple):
 
 def proportion(hits: int, count: int) -> Score:
     """hits/count with Wilson's interval, and undefined for no cases."""
-    return Score(*astuple(intervals.proportion(int(hits), int(count)))) if count else Score()
+    return _as_score(intervals.proportion(int(hits), int(count))) if count else Score()
 
 
 def mean(values: np.ndarray, *, low: float = 0) -> Score:
     """The mean with Student's interval, kept inside the values that it can take."""
-    return Score(*np.clip(astuple(intervals.mean(values)), low, 1).tolist())
+    return Score(*np.clip(_as_score(intervals.mean(values)), low, 1).tolist())
 
 
 def roc_auc(collapsed: np.ndarray, probability: np.ndarray) -> Score:
@@ -68,6 +70,39 @@ def calibration(collapsed: np.ndarray, probability: np.ndarray) -> pd.DataFrame:
     groups = [bins == number for number in np.unique(bins)]
     rows = [(probability[runs].mean(), *proportion(collapsed[runs].sum(), runs.sum()), runs.sum()) for runs in groups]
     return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "count"])
+
+
+def by_groups[Key](
+    scored: Callable[[np.ndarray], dict[Key, Score]],
+    *,
+    count: int,
+    groups: np.ndarray | None,
+    signed: Callable[[Key], bool],
+) -> dict[Key, Score]:
+    """`scored` for all `count` windows, with intervals widened for windows that share a long run and so its luck.
+
+    The standard error is the jackknife's, leaving out one part of the groups at a time. `signed` says which
+    scores are differences, and so may be negative.
+    """
+    found = scored(np.ones(count, bool))
+    if groups is None or not count:
+        return found
+    part = np.unique(groups, return_inverse=True)[1] % MOST_PARTS
+    if (parts := part.max() + 1) < 2:
+        return {key: Score(score.value) for key, score in found.items()}
+    without = [scored(part != left_out) for left_out in range(parts)]
+
+    def widened(key: Key, score: Score) -> Score:
+        deviation = np.std([each.get(key, Score()).value for each in without])
+        reach = float(stdtrit(parts - 1, 0.975) * math.sqrt(parts - 1) * deviation)
+        ends = np.minimum(score.low, score.value - reach), np.maximum(score.high, score.value + reach)
+        return Score(score.value, *np.clip(ends, -1 if signed(key) else 0, 1).tolist())
+
+    return {key: widened(key, score) for key, score in found.items()}
+
+
+def _as_score(estimate: intervals.Estimate) -> Score:
+    return Score(estimate.value, estimate.low, estimate.high)
 
 
 def _share_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -3,29 +3,34 @@
 import functools
 import math
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import expit
 
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
+from tipwatch.core.series.spacing import check_even
 from tipwatch.ml import saving, training
+from tipwatch.ml.classify import logistic
 from tipwatch.ml.detect.data import check_labelled, data_set
 from tipwatch.ml.detect.features import FEATURES
-from tipwatch.ml.detect.networks import INPUT_SHAPES, logistic_network, paper_network
 from tipwatch.ml.detect.runs import steady_runs
 from tipwatch.ml.detect.windows import STRIDE, WINDOW, as_shares, as_windows, residuals_of
+from tipwatch.ml.estimator import Estimator
 
-DETECTORS = (*FEATURES, *INPUT_SHAPES)
-BATCH = 4096
+# A gradient through 500 rounds now and then explodes, and few epochs can be afforded, so the rate falls over them.
+TRAINING: dict[str, dict[str, Any]] = {
+    "lstm": {"batch_size": 128},
+    "lstm_steps": {"batch_size": 64, "clip": 1.0, "final_rate": 2e-5},
+}
+DETECTORS = (*FEATURES, *TRAINING)
+WINDOWS_AT_ONCE = 4096
 
 
-class TippingDetector:
+class TippingDetector(Estimator):
     """Reads 500 rounds of the share of contributors, and gives the probability that they lead up to a tipping.
 
     Each window is detrended by itself, so a warning depends on no later round. The probability is that of a data set
@@ -44,46 +49,42 @@ class TippingDetector:
         history: A network's loss by epoch.
     """
 
-    def __init__(self, kind: str = "drift", *, epochs: int = 30, rng: seeds.Rng = None, progress: bool = True) -> None:
-        self.kind = checks.choice("detector", kind, DETECTORS)
-        self.epochs, self.seed, self.progress = checks.whole("epochs", epochs), seeds.seed_from(rng), progress
-        self.threshold: float | None = None
-        self.history: pd.DataFrame | None = None
-        # A Keras model, or a logistic regression's weights and bias.
-        self._model: Any = None
+    KIND = "detector"
+    threshold: float | None = None
+    history: pd.DataFrame | None = None
 
-    def __repr__(self) -> str:
-        return f"TippingDetector({self.kind!r})"
+    def __init__(self, kind: str = "drift", *, epochs: int = 30, rng: seeds.Rng = None, progress: bool = True) -> None:
+        self.kind, self.epochs, self.rng, self.progress = kind, epochs, rng, progress
 
     def fit(self, data: xr.Dataset) -> Self:
         """Learn from a result of `data_set`, or any Dataset with `cooperation` (window, round), `label` and `run`."""
+        kind, seed = checks.choice("detector", self.kind, DETECTORS), seeds.seed_from(self.rng)
         check_labelled(data)
         labels = data["label"].values.astype(bool)
         if labels.all() or not labels.any():
             raise InputError("All the windows have one label; give both positive and negative ones.")
-        x = _in_batches(FEATURES.get(self.kind, residuals_of), as_windows(data))
-        if self.kind in FEATURES:
-            from sklearn.linear_model import LogisticRegression
-
-            centre = x.mean(axis=0)
-            fitted = LogisticRegression(max_iter=1000).fit(x - centre, labels)
-            self._model = [fitted.coef_.T, fitted.intercept_ - fitted.coef_ @ centre]
+        x = _in_batches(FEATURES.get(kind, residuals_of), as_windows(data))
+        if kind in FEATURES:
+            self._regression, self.network_, self.history = logistic.fit(x, labels, standardise=False), None, None
         else:
-            self._model, self.history = training.train(
-                functools.partial(paper_network, self.kind),
+            from tipwatch.ml.detect.networks import paper_network
+
+            self.network_, self.history = training.train(
+                functools.partial(paper_network, kind),
                 x=x,
                 y=labels,
                 loss="binary_crossentropy",
-                seed=self.seed,
+                seed=seed,
                 groups=data["run"].values,
                 validation=0.1,
                 scale=-1,
                 epochs=self.epochs,
-                batch_size=128 if self.kind == "lstm" else 32,
                 patience=3,
+                shortcut=_shortcut(kind),
                 progress=self.progress,
+                **TRAINING[kind],
             )
-        self.threshold = None
+        self.kind_, self.threshold, self.seed_ = kind, None, seed
         return self
 
     def predict_proba(self, windows: Any) -> np.ndarray:
@@ -91,6 +92,10 @@ class TippingDetector:
         self._check_fitted()
         windows = as_windows(windows)
         return _in_batches(self._probabilities, windows) if len(windows) else np.empty(0)
+
+    def predict(self, windows: Any) -> np.ndarray:
+        """Whether each window is likelier to lead up to a tipping than not. For alarms, use `threshold`."""
+        return self.predict_proba(windows) > 0.5
 
     def rolling_warning(self, series: Any, *, every: int = STRIDE, since: int = 0) -> pd.Series:
         """The probability at every `every`-th round from the 500th on, each from the 500 rounds that end there.
@@ -110,7 +115,11 @@ class TippingDetector:
             raise InputError("These are several series; give one run's shares, such as games['cooperation'][0].")
         rounds = pd.RangeIndex(start, start + len(shares), name="round")
         if isinstance(recent, pd.Series):
-            rounds = _checked_rounds(recent.index)
+            rounds = recent.index
+            if not (rounds.is_monotonic_increasing and rounds.is_unique):
+                raise InputError("The series' index does not rise; give one run, with one value a round in order.")
+            if rounds.dtype.kind in "iuf":
+                check_even(rounds, cure="give one run, with an index of one value a round")
         windows = sliding_window_view(shares, WINDOW)[::every] if len(shares) >= WINDOW else np.empty((0, WINDOW))
         return pd.Series(self.predict_proba(windows), rounds[WINDOW - 1 :: every], name="warning")
 
@@ -130,33 +139,26 @@ class TippingDetector:
         self.threshold = float(sorted(self.rolling_warning(shares).max() for shares in series)[rank - 1])
         return self
 
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write a .keras file, with the threshold, that `ml.load` opens."""
-        self._check_fitted()
-        model = logistic_network(*self._model) if self.kind in FEATURES else self._model
-        parameters, fitted = {"kind": self.kind, "epochs": self.epochs}, {"threshold": self.threshold}
-        saving.write(saving.Saved(model, "detector", parameters, self.seed, fitted), path, overwrite=overwrite)
+    def _learned(self) -> dict[str, Any]:
+        history = None if self.history is None else saving.plain_history(self.history)
+        regression = self._regression if self.kind_ in FEATURES else None
+        return {"kind": self.kind_, "threshold": self.threshold, "history": history, "regression": regression}
 
-    @classmethod
-    def from_saved(cls, saved: saving.Saved) -> Self:
-        """The detector in a model file; `ml.load` calls this."""
-        detector = cls(**saved.parameters, rng=saved.seed)
-        network = saved.model.open()
-        detector._model = network.get_weights() if detector.kind in FEATURES else network
-        detector.threshold = saved.fitted["threshold"]
-        return detector
+    def _restore(self, learned: dict[str, Any]) -> None:
+        self.kind_ = checks.choice("detector", learned.get("kind", self.kind), DETECTORS)
+        self.threshold = learned["threshold"]
+        self.history = saving.history_from(learned["history"]) if learned.get("history") else None
+        if "regression" in learned:
+            self._regression = learned["regression"]
+        elif self.kind_ in FEATURES:  # format 1 held it as a network of one unit
+            slopes, intercept = self.network_.get_weights()
+            self._regression, self.network_ = {"slopes": slopes[:, 0].tolist(), "intercept": intercept.item()}, None
 
     def _probabilities(self, windows: np.ndarray) -> np.ndarray:
-        if self.kind in FEATURES:
-            weights, bias = self._model
-            return expit(FEATURES[self.kind](windows) @ weights + bias)[:, 0]
-        # Round by round, each window takes megabytes of activations.
-        batch_size = 1024 if self.kind == "lstm" else 128
-        return training.predict(self._model, residuals_of(windows), batch_size=batch_size)[:, 0].astype(float)
-
-    def _check_fitted(self) -> None:
-        if self._model is None:
-            raise InputError("The detector has not been trained; call fit(ml.detect.data_set()) first.")
+        if self.kind_ in FEATURES:
+            return logistic.predict(self._regression, FEATURES[self.kind_](windows))
+        network, size = self._through(_shortcut(self.kind_)), TRAINING[self.kind_]["batch_size"]
+        return training.predict(network, residuals_of(windows), batch_size=size)[:, 0].astype(float)
 
 
 def ready_detector(*, rounds: int = 3000) -> TippingDetector:
@@ -169,12 +171,12 @@ def ready_detector(*, rounds: int = 3000) -> TippingDetector:
 
 
 def _in_batches(function: Callable[[np.ndarray], np.ndarray], windows: np.ndarray) -> np.ndarray:
-    starts = range(0, len(windows), BATCH)
-    return np.concatenate([function(windows[start : start + BATCH].astype(float)) for start in starts])
+    starts = range(0, len(windows), WINDOWS_AT_ONCE)
+    return np.concatenate([function(windows[start : start + WINDOWS_AT_ONCE].astype(float)) for start in starts])
 
 
-def _checked_rounds(index: pd.Index) -> pd.Index:
-    steps = np.diff(index.to_numpy()) if index.dtype.kind in "iuf" else np.ones(0)
-    if not (index.is_monotonic_increasing and index.is_unique and np.allclose(steps, steps[:1])):
-        raise InputError("The series' index does not rise evenly; give one run, with one value a round in order.")
-    return index
+def _shortcut(kind: str) -> Callable[[Any], Any] | None:
+    from tipwatch.ml.backend import has_shortcuts
+    from tipwatch.ml.detect.networks import tabulated
+
+    return tabulated if kind == "lstm_steps" and has_shortcuts() else None

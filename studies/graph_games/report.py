@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from tipwatch import files, ml, visualization
 from tipwatch.core import seeds
+from tipwatch.studies.graph_games import measuring
 from tipwatch.studies.graph_games.claims import NEGLIGIBLE, judge
-from tipwatch.studies.graph_games.measuring import FULL, QUICK, Size, measure_outcomes, measure_scores, select
+from tipwatch.studies.graph_games.measuring import FULL, QUICK, THINNED, Size, select
 from tipwatch.visualization.classifiers import plot_comparison
 
 
@@ -23,14 +24,27 @@ def reproduce(
     """
     size, seed = size or (QUICK if quick else FULL), seeds.seed_from(rng)
     cells = Path(out) / "cells" / f"seed-{seed}"
-    outcomes = measure_outcomes(size, out=cells / f"outcomes-{size.outcome_runs}", rng=seed, progress=progress)
-    scores = measure_scores(size, out=cells / f"scores-{size.runs}", rng=seed, progress=progress)
-    claims = judge(scores, outcomes, size=size)
+    common: dict[str, Any] = {"rng": seed, "progress": progress}
+    steps = "whole" if size.points is None else f"{size.points}-points"
+    tables = {
+        "outcomes": measuring.measure_outcomes(size, out=cells / f"outcomes-{size.outcome_runs}", **common),
+        "scores": measuring.measure_scores(size, out=cells / f"scores-{size.runs}-{steps}", **common),
+    }
+    return write_report(out, **tables, size=size, seed=seed)
 
+
+def write_report(
+    out: str | Path, *, scores: pd.DataFrame, outcomes: pd.DataFrame, size: Size, seed: int
+) -> pd.DataFrame:
+    """The report and the verdicts, from the measured tables alone."""
+    paired = scores["metric"].str.endswith("_gain") | scores["predictor"].str.startswith("thinned")
+    thinning, scores = scores[paired], scores[~paired]
+    claims = judge(scores, outcomes, size=size)
     report = visualization.Report("Predicting the collapse of cooperation on graphs").text(
         "This repeats the analyses of Yang, Cavaliere et al. (2025). The paper states few settings, so these are ours: "
         "100 nodes of mean degree 4, 10% defectors and, where nothing else is said, a random graph, S=−0.6, T=1.6 and "
-        f"w=0.1. Each setting has {size.runs:,} training runs and as many fresh ones for testing. The seed is {seed}."
+        f"w=0.1. Each setting has {size.runs:,} training runs and as many fresh ones for testing. The seed is {seed}. "
+        f"The networks read {'whole windows' if size.points is None else f'{size.points} steps of each window'}."
     )
     report.text(
         "Beside the paper's five networks stand markov, our default; logistic, a regression on the window's last "
@@ -47,8 +61,10 @@ def reproduce(
     _add_games(report, scores, size)
     _add_networks(report, scores, outcomes, size)
     _add_each_outcome(report, scores)
+    if not thinning.empty:
+        _add_thinning(report, thinning)
     report.write(out, overwrite=True)
-    files.write_csv(scores, Path(out) / "all-scores.csv", overwrite=True)
+    files.write_csv(pd.concat([scores, thinning]), Path(out) / "all-scores.csv", overwrite=True)
     return claims
 
 
@@ -79,7 +95,9 @@ def _add_networks(report: visualization.Report, scores: pd.DataFrame, outcomes: 
     caption = f"How runs end, with 95% intervals, from {size.outcome_runs:,} runs a point."
     report.heading("Times, collapse probability and accuracy by network")
     report.figure(_plot_outcomes(outcomes), caption=caption, name="outcomes")
-    report.table(outcomes.drop(columns=["runs", "seed"]), caption="outcomes.csv", name="outcomes", digits=3)
+    report.table(
+        outcomes.drop(columns=["runs", "seed"], errors="ignore"), caption="outcomes.csv", name="outcomes", digits=3
+    )
     rows = select(scores, network=None, selection=size.side_selections, window=size.side_windows)
     _compare(
         report, rows, "Accuracy by network.", "accuracy-by-network", rows="window", columns="network", x="selection"
@@ -97,6 +115,18 @@ def _add_each_outcome(report: visualization.Report, scores: pd.DataFrame) -> Non
         rows = select(scores, selection=None, metric=[f"{metric}_recovery", f"{metric}_collapse"])
         _compare(report, rows, caption, metric, rows="metric", columns="selection", x="window")
     report.text("The file all-scores.csv holds every metric with its interval.")
+
+
+def _add_thinning(report: visualization.Report, scores: pd.DataFrame) -> None:
+    rows = select(scores, network=None, metric=["accuracy_gain", "brier_gain", "accuracy_gap", "brier_gap"])
+    caption = (
+        f"A gain is what a network wins from every step, against the default of {THINNED} steps, scored on the same "
+        "continuations. A gap is what the thinned network lacks of the ceiling, and so the most that could be won."
+    )
+    table = rows.sort_values(["metric", "network", "window"])[
+        ["network", "window", "predictor", "metric", "value", "low", "high"]
+    ]
+    report.heading("Whole windows against thinned ones").table(table, caption=caption, name="thinning", digits=4)
 
 
 def _compare(report: visualization.Report, scores: pd.DataFrame, caption: str, name: str, **layout: Any) -> None:

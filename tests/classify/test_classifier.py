@@ -64,7 +64,7 @@ def test_the_default_answers_as_its_keras_network_does(default_classifier, fresh
 
 
 def test_a_costly_ceiling_rests_on_a_random_sample_and_says_so(default_classifier, fresh_runs, evaluation, monkeypatch):
-    monkeypatch.setattr(ml.classify.evaluation, "CEILING_UPDATES", 10 * int(fresh_runs["steps"].sum()))
+    monkeypatch.setattr("tipwatch.ml.classify.evaluation.CEILING_UPDATES", 10 * int(fresh_runs["steps"].sum()))
     sampled = ml.evaluate(default_classifier, fresh_runs.sortby("collapsed"))
     assert (sampled.continuations, evaluation.continued) == (64, 1500)
     assert 200 < sampled.continued < 400
@@ -184,10 +184,10 @@ def test_what_cannot_be_learned_is_refused(training_runs):
         ml.Classifier().fit(training_runs.isel(run=training_runs["recovered"].values))
     with pytest.raises(InputError, match="No run has a known outcome"):
         ml.Classifier().fit(xr.Dataset({"counts": training_runs["counts"]}))
-    with pytest.raises(InputError, match="not with where"):
+    with pytest.raises(InputError, match="varies along step"):
         ml.Classifier().fit(training_runs.where(training_runs["step"] < 10, drop=True))
     with pytest.raises(InputError, match="Did you mean 'seq_lstm'"):
-        ml.Classifier("Seq-LSTM")
+        ml.Classifier("Seq-LSTM").fit(training_runs)
     with pytest.raises(InputError, match="call fit first"):
         ml.Classifier().predict_proba(training_runs)
 

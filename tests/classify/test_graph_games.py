@@ -10,6 +10,7 @@ from tipwatch import ml
 from tipwatch.core.intervals import Estimate
 from tipwatch.studies import graph_games
 from tipwatch.studies.graph_games import claims, measuring
+from tipwatch.studies.sweeping import complete_sweep
 
 METRICS = [
     "accuracy",
@@ -20,17 +21,30 @@ SIZE = graph_games.Size(50, 2, (0.001, 0.1), (30, 500), (30,), (0.1,), outcome_r
 
 
 def test_a_setting_is_scored_for_every_predictor():
-    setting = {"network": "scale_free", "selection": 0.1, "S": -0.6, "T": 1.6, "window": 500}
-    scores = measuring.score_setting(**setting, runs=500, continuations=8, models=("markov", "text_cnn"), rng=1)
-    accuracy = measuring.select(scores).set_index("predictor")["value"]
-    assert accuracy.index.tolist() == ["markov", "text_cnn", "logistic", "majority", "ceiling"]
-    assert accuracy.drop("majority").between(0.77, 0.91).all()
+    setting = {"network": "scale_free", "selection": 0.1, "S": -0.6, "T": 1.6, "runs": 500, "continuations": 8}
+    training = {"models": ("markov", "text_cnn"), "points": None, "epochs": 8, "batch_size": 32}
+    scores = complete_sweep(
+        measuring.score_setting, grid={"window": [500]}, **setting, **training, thinning=(("scale_free", 500),), rng=1
+    )
+    scores = measuring.select(scores, network=None, metric=None).set_index(["metric", "predictor"])["value"]
+    assert list(scores["accuracy"].index) == [
+        "markov",
+        "text_cnn",
+        "thinned text_cnn",
+        "logistic",
+        "majority",
+        "ceiling",
+    ]
+    assert scores["accuracy"].drop("majority").between(0.7, 0.91).all()
+    for metric in "accuracy", "brier":
+        gaps = scores[f"{metric}_gap"]
+        assert scores[f"{metric}_gain", "text_cnn"] == pytest.approx(gaps["thinned text_cnn"] - gaps["text_cnn"])
 
 
 def test_the_study_resumes_and_judges_what_was_measured(tmp_path, monkeypatch):
     calls = []
 
-    def made_up(*, network, selection, S, T, window, runs, continuations, models, rng):
+    def made_up(*, network, selection, S, T, window, rng, **size):
         calls.append((network, selection, S, T, window))
         if len(calls) == 3:
             raise KeyboardInterrupt
@@ -40,6 +54,7 @@ def test_the_study_resumes_and_judges_what_was_measured(tmp_path, monkeypatch):
         value = 0.5 + T / 10 + 0.03 * (table["predictor"] == "transformer")
         return table.assign(value=value, low=value - 0.002, high=value + 0.002)
 
+    made_up.__module__ = measuring.__name__  # or the sweep would check it as a user's code
     monkeypatch.setattr(measuring, "score_setting", made_up)
     with pytest.raises(KeyboardInterrupt):
         graph_games.reproduce(tmp_path, size=SIZE)

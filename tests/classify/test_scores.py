@@ -79,6 +79,6 @@ def test_split_estimate_is_the_mean_over_all_splits(collapses, size):
 
 
 def test_expected_scores_average_over_the_continuations():
-    expected = expected_scores(np.array([0.8, 0.2]), Futures(np.array([3, 3]), np.array([4, 4])))
+    expected = expected_scores(np.array([0.8, 0.2]), np.array([0.75, 0.75]))
     assert expected["accuracy"] == pytest.approx([0.75, 0.25])
     assert expected["brier"] == pytest.approx([(3 * 0.04 + 0.64) / 4, (3 * 0.64 + 0.04) / 4])

@@ -10,10 +10,12 @@ theme:
 nav:
   - index.md
   - Tutorials:
+      - tutorial-own-model.md
       - tutorial-network.md
       - tutorial-spreadsheet.md
       - tutorial-intervention.md
   - How to:
+      - own-model.md
       - models.md
       - public-goods-model.md
       - populations.md

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from statistics import median
 
 import mesa
 import psutil
@@ -79,23 +80,20 @@ def ensembles(name: str, runs: int, workers: int) -> dict[str, object]:
 
 
 def copying(name: str, model: mesa.Model, after: int) -> dict[str, object]:
+    """The mean includes the garbage collections that happen to fall within a copy, and the median does not."""
     model.run_for(after - model.steps)
     began = time.process_time()
     original = Original(model)
-    once, copy, step = time.process_time() - began, [], []
-    for seed in range(9):
+    once, copies, steps = time.process_time() - began, [], []
+    for seed in range(40):
         began = time.process_time()
         twin = original.copy(seed)
-        made = time.process_time()
+        copies.append(time.process_time() - began)
         twin.run_for(5)
-        copy, step = [*copy, made - began], [*step, (time.process_time() - made) / 5]
-        internals.release(twin)
-    costs = {
-        "freezing it once, ms": 1e3 * once,
-        "a copy, ms": 1e3 * sorted(copy)[4],
-        "a step, ms": 1e3 * sorted(step)[4],
-    }
-    return {"model": name, "after steps": after, **costs, "a copy, in steps": sorted(copy)[4] / sorted(step)[4]}
+        steps.append((time.process_time() - began - copies[-1]) / 5)
+        internals.dismantle(twin)
+    row = {"model": name, "after steps": after, "freezing it once, ms": 1e3 * once, "a copy, ms": 1e3 * median(copies)}
+    return row | {"in steps, median": median(copies) / median(steps), "in steps, mean": sum(copies) / sum(steps)}
 
 
 if __name__ == "__main__":
@@ -107,11 +105,12 @@ if __name__ == "__main__":
         sys.exit(print(json.dumps(play(*json.loads(arguments.job)))))
     endemic = {"num_nodes": 100, "initial_outbreak_size": 20, "gain_resistance_chance": 0}
     live = {
-        "Wolf-Sheep": SeededWolfSheep(rng=1),
+        "Wolf-Sheep (all animals die by step 100)": SeededWolfSheep(rng=1),
+        "Wolf-Sheep, with sheep that last": WolfSheep(WolfSheepScenario(wolf_gain_from_food=8, rng=1)),
         "Virus on a Network": VirusOnNetwork(**endemic, rng=1),
         "Prisoner's Dilemma, 20×20": PdGrid(20, 20, rng=1),
     }
-    print_table("A copy of a live model", [copying(*each, after) for each in live.items() for after in (10, 500)])
+    print_table("A copy of a live model", [copying(*each, after) for each in live.items() for after in (10, 300)])
     rows = [
         ensembles(name, arguments.runs or runs, workers) for name, (*_, runs) in MODELS.items() for workers in (1, 2)
     ]

@@ -50,7 +50,7 @@ class Copies:
             try:
                 yield model
             finally:
-                internals.release(model)
+                internals.dismantle(model)
 
     def play(self, copy: int) -> Outcome:
         return self.play_from(self.original, steps=self.steps, seed=self.seed + copy)
@@ -95,8 +95,8 @@ def continue_model_runs(
     check = functools.partial(_replay_first, experiment, stored)
     endings = np.empty((total, continuations), np.int8)
     with progress_bar("Continuing runs", total, show=progress) as advance:
-        for row, found in in_processes(work, total, workers=workers, check=check):
-            endings[row] = found
+        for row, futures in in_processes(work, total, workers=workers, check=check):
+            endings[row] = futures
             advance(1)
     found = {"collapsed": endings == Ending.COLLAPSED, "finished": endings != Ending.REACHED_HORIZON}
     variables = {name: (("run", "continuation"), values) for name, values in found.items()}

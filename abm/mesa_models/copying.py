@@ -24,7 +24,7 @@ from mesa.time import Event
 
 from tipwatch.abm.base import SeededModel
 from tipwatch.abm.mesa_models import internals
-from tipwatch.abm.mesa_models.internals import Reduction
+from tipwatch.abm.mesa_models.internals import Reduction, set_vars
 from tipwatch.core.errors import InputError
 
 STATELESS = (type, ModuleType, str, int, float, type(None))
@@ -85,12 +85,12 @@ class _Pickler(cloudpickle.Pickler):
             _Reference: lambda reference: self._share(reference.target),
             type: self._share,
             FunctionType: self._reduce_function,
-            random.Random: lambda each: (_fresh, (kind,), vars(each) | {"gauss_next": None}, None, None, _set_vars),
+            random.Random: lambda each: (_fresh, (kind,), vars(each) | {"gauss_next": None}, None, None, set_vars),
             np.random.BitGenerator | np.random.RandomState | np.random.SeedSequence: lambda _: (_fresh, (kind,)),
             np.ndarray: _reduce_array,
             itertools.count: _reduce_counter,
             GeneratorType: _reduce_iterator,
-            Cell: internals.reduce_cell,
+            Cell: functools.partial(internals.reduce_cell, by_reference=_Reference),
             Event: functools.partial(internals.reduce_event, newest=internals.newest_event()),
             mesa.DataCollector: functools.partial(internals.reduce_collector, by_reference=_Reference),
         }
@@ -145,23 +145,22 @@ def _on_deep_stack[T](function: Callable[[], T]) -> T:
         return future.result()
 
 
-def _new_generator(kind: type, seed: int) -> Any:
+def _new_generator(kind: Any, seed: int) -> Any:
     if issubclass(kind, random.Random):
-        generator = kind.__new__(kind)
+        generator = random.Random.__new__(kind)
         random.Random.seed(generator, seed)
         return generator
     return kind(np.random.MT19937(seed)) if issubclass(kind, np.random.RandomState) else kind(seed)
 
 
-def _set_vars(target: Any, state: dict[str, Any]) -> None:
-    vars(target).update(state)
-
-
 def _reduce_array(array: np.ndarray) -> Any:
     """Pickle would give a view its own memory, and so cut an agent's row off from the model's table."""
     base = array.base
-    if type(array) is not np.ndarray or type(base) is not np.ndarray or base.dtype.hasobject or not base.flags.forc:
+    if type(array) is not np.ndarray or array.dtype.hasobject:
         return NotImplemented
+    if type(base) is not np.ndarray or base.dtype.hasobject or not base.flags.forc:
+        # Quicker than unpickling it, which matters where each of many cells holds a small one.
+        return np.ndarray.copy, (_Reference(array.copy("A")), "A")
     offset = array.__array_interface__["data"][0] - base.__array_interface__["data"][0]
     return np.ndarray, (array.shape, array.dtype, base, offset, array.strides)
 

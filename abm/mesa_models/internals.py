@@ -1,12 +1,13 @@
 """All that tipwatch knows of Mesa's private state. A new Mesa release can break this file alone."""
 
 import copyreg
+import functools
 from collections import UserList
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import mesa
-from mesa.discrete_space import Cell, Grid
+from mesa.discrete_space import Cell, DiscreteSpace, Grid
 from mesa.discrete_space.grid import pickle_gridcell
 from mesa.time import Event
 
@@ -34,13 +35,27 @@ def reduce_event(event: Event, *, newest: int) -> Reduction:
     """Events at one time go by a counter of the process, which in another process may be behind. So go below zero."""
     state = event.__getstate__()
     state["unique_id"] -= newest
-    return object.__new__, (type(event),), state
+    agent = getattr(method := state["_fn_strong"], "__self__", None)
+    if not (isinstance(agent, mesa.Agent) and type(event) is Event and getattr(agent, method.__name__, None) == method):
+        return object.__new__, (type(event),), state
+    # A weak method costs more than all the rest of an event. Mesa skips a removed agent's events even without one.
+    del state["_fn_strong"]
+    state["fn"] = functools.partial(getattr, agent, method.__name__)
+    return object.__new__, (Event,), state, None, None, set_vars
 
 
-def reduce_cell(cell: Cell) -> Reduction:
+def set_vars(target: Any, state: dict[str, Any]) -> None:
+    """Restore an object without its own `__setstate__`."""
+    target.__dict__ = state
+
+
+def reduce_cell(cell: Cell, by_reference: Callable[[Any], Any]) -> Reduction:
     """Mesa would rebuild a grid's cell from its agents, who need the cell, and so pickles each many times over."""
-    kind = type(cell).__bases__[0] if copyreg.dispatch_table.get(type(cell)) is pickle_gridcell else type(cell)  # type: ignore[attr-defined]
-    return object.__new__, (kind,), cell.__getstate__()
+    kind = type(cell).__bases__[0] if copyreg.dispatch_table.get(type(cell)) is pickle_gridcell else type(cell)
+    state: Any = cell.__getstate__()
+    # The space only reads these, as it relinks the cells.
+    state[1]["connections"] = by_reference(state[1]["connections"])
+    return object.__new__, (kind,), state
 
 
 def newest_event() -> int:
@@ -80,8 +95,8 @@ class PastRows(UserList[Any]):
     def __init__(self, rows: Iterable[Any] = (), earlier: Any = (), count: int = 0) -> None:
         self._rows, self._earlier, self._count = list(rows), earlier, count
 
-    @property  # type: ignore[override]
-    def data(self) -> list[Any]:
+    @property
+    def data(self) -> list[Any]:  # type: ignore[override]
         if self._count:
             self._rows, self._earlier, self._count = self._earlier[: self._count] + self._rows, (), 0
         return self._rows
@@ -106,4 +121,14 @@ def release(model: mesa.Model) -> None:
     Cell.get_neighborhood.cache_clear()
     for value in vars(model).values():
         if isinstance(value, Grid):
-            copyreg.dispatch_table.pop(value.cell_klass, None)  # type: ignore[attr-defined]
+            copyreg.dispatch_table.pop(value.cell_klass, None)
+
+
+def dismantle(copy: mesa.Model) -> None:
+    """Break a finished copy's cycles. For Wolf-Sheep, the garbage collector takes longer than making the copy."""
+    release(copy)
+    for space in vars(copy).values():
+        for cell in space._cells.values() if isinstance(space, DiscreteSpace) else ():
+            cell.connections.clear()
+            cell._agents.clear()
+    vars(copy).clear()

@@ -23,9 +23,13 @@ class Shown:
             yield child
             yield from () if isinstance(child, str) else self.parts(child)
 
+    def words(self):
+        parts = (part if isinstance(part, str) else getattr(part, "drawing", "") for part in self.parts())
+        return " ".join(filter(None, parts))
+
     def shows(self, pattern):
         deadline = time.monotonic() + 240
-        while not (found := re.search(pattern, words := " ".join(p for p in self.parts() if isinstance(p, str)))):
+        while not (found := re.search(pattern, words := self.words())):
             assert time.monotonic() < deadline, words
             assert "This failed" not in words
             time.sleep(0.05)
@@ -87,8 +91,7 @@ def test_the_signals_wait_for_rows_and_follow_the_menu(show, walk):
     [menu] = [part for part in page.parts() if getattr(part, "label", "") == "Reporter"]
     assert (menu.items, menu.v_model) == (["size", "noise"], "noise")
     menu.v_model = "size"
-    page.shows(r"Steps 81 to \d+")
-    assert '"title": "size"' in "".join(getattr(part, "drawing", "") for part in page.parts())
+    page.shows('"title": "size"')
 
 
 def test_the_classifiers_panel_needs_a_classifier():

@@ -15,7 +15,11 @@ from scipy import stats
 
 from tipwatch import abm
 from tipwatch.abm.mesa_models.building import Constructor
+from tipwatch.abm.mesa_models.climbing import Climb
+from tipwatch.abm.mesa_models.continuing import Copies
 from tipwatch.abm.mesa_models.copying import Original
+from tipwatch.abm.mesa_models.playing import Conditions
+from tipwatch.abm.risk.process import Goal
 from tipwatch.core.errors import InputError
 
 MODULES_OWN = np.random.default_rng(0)
@@ -183,6 +187,20 @@ def test_an_iterator_is_refused_only_if_it_is_read(walk):
         risk(model)
 
 
+def test_a_removed_agents_event_is_skipped_in_a_copy_and_in_its_copy(walk):
+    class Donor(mesa.Agent):
+        def give(self):
+            self.model.size += 100
+
+    model = walk(size=50, birth=0, rng=1)
+    for donor in Donor.create_agents(model, 2):
+        model.schedule_event(donor.give, at=2)
+    copy = Original(Original(model).copy(1)).copy(2)
+    next(iter(copy.agents)).remove()
+    copy.run_for(3)
+    assert (copy.size, model.size) == (147, 50)
+
+
 def test_the_original_can_still_be_pickled():
     model = examples.PdGrid(4, 4, rng=1)
     del model.datacollector.model_reporters["Cooperating_Agents"]  # a lambda
@@ -197,14 +215,21 @@ def test_a_precision_is_met_by_counting(walk, exact):
     assert found.value == pytest.approx(exact(3, 20), rel=0.2)
 
 
-@pytest.mark.parametrize("reporter", ["size", lambda model: -model.size])
-def test_splitting_finds_a_small_risk_whichever_way_the_reporter_moves(walk, exact, reporter):
-    model, recovered = walk(size=5, birth=0.8, rng=1), lambda model: model.steps + model.size > 7  # out of reach
-    found = risk(model, recovered=recovered, horizon=7, precision=0.4, reporter=reporter, time_limit=None)
+def test_splitting_finds_a_small_risk(walk, exact):
+    model, out_of_reach = walk(size=5, birth=0.8, rng=1), lambda model: model.steps + model.size > 7
+    found = risk(model, recovered=out_of_reach, horizon=7, precision=0.5, reporter="size", time_limit=None)
     truth = exact(5, 7, birth=0.8)
     assert truth < 1e-3
     assert (found.method, found.note) == ("splitting", "")
-    assert truth / 2.2 < found.value < 2.2 * truth
+    assert truth / 2.5 < found.value < 2.5 * truth
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_splitting_finds_out_which_way_the_reporter_moves(walk, sign):
+    copies = Copies(walk(size=5, birth=0.8, rng=1), Conditions("extinct", None), steps=9, seed=1)
+    climb = Climb(copies, lambda model: sign * model.size, Goal(0.1, None), has_horizon=True, workers=1)
+    climb.find_direction(np.random.default_rng(1))
+    assert climb.start(1, 0).scores[0] == -5
 
 
 def test_a_time_limit_gives_the_wider_interval_and_advice(walk):

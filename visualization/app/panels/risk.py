@@ -151,7 +151,7 @@ def _risk_of_copy(original: Original[mesa.Model], question: dict[str, Any], _: i
     try:
         return abm.collapse_risk(model, **question, workers=1, progress=False)
     finally:
-        internals.release(model)
+        internals.dismantle(model)
 
 
 def _in_words(risk: Risk) -> tuple[str, str]:

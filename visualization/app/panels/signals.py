@@ -16,7 +16,7 @@ from tipwatch.visualization.app.frame import text, use_redraw, view
 from tipwatch.visualization.app.panels.parts import Panel, status, steps_axis
 from tipwatch.visualization.style import COOPERATOR
 
-FEWEST_ROWS, SURROGATES = 50, 199
+FEWEST_ROWS = 50
 TITLES = {"variance": "Variance", "ac1": "Lag-1 autocorrelation"}
 REPEATED = "Each redraw is a fresh test, so a warning that comes and goes in a long run is likely to be chance."
 
@@ -38,16 +38,15 @@ def signals_panel(reporter: str | None = None, *, rows: int = 2000) -> Panel:
         found: _Signals | None = live.value
         if found is None:
             return view(status(live, "Reading the signals…"))
-        name, analysis = str(found.series.name), found.analysis
-        x = steps_axis(model, first=found.series.index[0] if len(found.series) else 0)
-        curves = {name: found.series} | {title: analysis.indicators[key] for key, title in TITLES.items() if analysis}
-        lines = {title: extremes(curve.index.to_numpy(), curve.to_numpy()) for title, curve in curves.items()}
+        first = next(iter(found.curves.values())).index.min()
+        x = steps_axis(model, first=0 if pd.isna(first) else first)
+        lines = {title: extremes(curve.index.to_numpy(), curve.to_numpy()) for title, curve in found.curves.items()}
         return view(
-            solara.Select("Reporter", values=found.names, value=name, on_value=choose, dense=True),
-            text("verdict alarm" if analysis and analysis.warning else "verdict", found.words),
-            status(live, REPEATED if analysis else ""),
+            solara.Select("Reporter", values=found.names, value=found.name, on_value=choose, dense=True),
+            text("verdict alarm" if found.warning else "verdict", found.words),
+            status(live, REPEATED if found.warning else ""),
             *(
-                Chart(title, [Line(*line, INK if title == name else COOPERATOR)], x=x, y=Axis())
+                Chart(title, [Line(*line, INK if title == found.name else COOPERATOR)], x=x, y=Axis())
                 for title, line in lines.items()
             ),
         )
@@ -57,23 +56,28 @@ def signals_panel(reporter: str | None = None, *, rows: int = 2000) -> Panel:
 
 class _Signals(NamedTuple):
     names: list[str]
-    series: pd.Series
-    analysis: ews.Analysis | None
+    name: str
+    curves: dict[str, pd.Series]
     words: str
+    warning: bool | None = None
 
 
 def _read(model: mesa.Model, reporter: str | None, rows: int) -> _Signals:
     table = history(model, last=rows).rename(columns=str)
     if not (names := list(table)):
         raise InputError(f"No model reporter of {type(model).__name__} gives a number; add one to its DataCollector.")
-    series = table[names[0] if reporter is None else checks.choice("reporter", reporter, names)]
-    if (known := series.count()) < FEWEST_ROWS:
-        return _Signals(names, series, None, f"The signals need {FEWEST_ROWS} rows, and there are {known}.")
+    name = names[0] if reporter is None else checks.choice("reporter", reporter, names)
+    curves = {name: table[name]}
+    if (known := table[name].count()) < FEWEST_ROWS:
+        return _Signals(names, name, curves, f"The signals need {FEWEST_ROWS} rows, and there are {known}.")
     try:
-        analysis = ews.analyze(series, transition="auto", surrogates=SURROGATES, rng=0, workers=1, progress=False)
+        analysis = ews.analyze(table[name], transition="auto", indicators=list(TITLES), surrogates=0, progress=False)
     except InputError as error:
         # The menu must stay, since another reporter may serve.
-        return _Signals(names, series, None, str(error))
+        return _Signals(names, name, curves, str(error))
+    if (rate := analysis.recovery_rate["rate"]).notna().any():
+        curves["Recovery rate, per step"] = rate
+    curves |= {title: analysis.indicators[key] for key, title in TITLES.items()}
     stretch = f"Steps {analysis.series.index[0]:,.0f} to {analysis.series.index[-1]:,.0f}"
     before = "" if analysis.transition is None else ", after which it shifts"
-    return _Signals(names, series, analysis, f"{stretch}{before}. {analysis.verdict}")
+    return _Signals(names, name, curves, f"{stretch}{before}. {analysis.verdict}", analysis.warning)

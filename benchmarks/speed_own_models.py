@@ -1,7 +1,7 @@
 """Mesa's own examples through `abm.simulate` and `mesa.batch_run`, and the cost of a copy against that of a step.
 
 Each ensemble runs in a new process. Its memory is the peak of that process and its workers together, less what they
-take for two runs. `--runs 1000` gives the memory at full size, and takes a quarter of an hour.
+take for two runs. `--runs 1000` gives the memory at full size, and takes some minutes.
 """
 
 import argparse
@@ -91,7 +91,7 @@ def copying(name: str, model: mesa.Model, after: int) -> dict[str, object]:
         copies.append(time.process_time() - began)
         twin.run_for(5)
         steps.append((time.process_time() - began - copies[-1]) / 5)
-        internals.dismantle(twin)
+        internals.release(twin)
     row = {"model": name, "after steps": after, "freezing it once, ms": 1e3 * once, "a copy, ms": 1e3 * median(copies)}
     return row | {"in steps, median": median(copies) / median(steps), "in steps, mean": sum(copies) / sum(steps)}
 

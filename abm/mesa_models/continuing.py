@@ -47,10 +47,8 @@ class Copies:
         """A copy of this or a later state, with the shared generators seeded for it."""
         with self._generators.seeded(seed), blaming(lambda: f"A copy of {self.name}"):
             model = original.copy(seed)
-            try:
-                yield model
-            finally:
-                internals.dismantle(model)
+            yield model
+        internals.release(model)
 
     def play(self, copy: int) -> Outcome:
         return self.play_from(self.original, steps=self.steps, seed=self.seed + copy)

@@ -36,6 +36,8 @@ def simulate(
 ) -> xr.Dataset:
     """Run any Mesa model many times, each until it collapses, recovers, stops itself or reaches the horizon.
 
+    Each model is taken apart when its run ends; `replay` gives any of them back.
+
     Args:
         model: The class. Its constructor takes `rng`, `seed` or a `scenario`, and makes a DataCollector.
         parameters: The constructor's arguments, or its scenario's values, by name. Each run gets a copy of them.

@@ -74,11 +74,9 @@ class Experiment:
 
         with self._generators.seeded(seed), blaming(culprit):
             model = self._construct(self._parameters.copy(seed), seed)
-            try:
-                yield model
-            finally:
-                if not keep:
-                    internals.release(model)
+            yield model
+        if not keep:
+            internals.release(model)
 
     def record(self, model: mesa.Model, *, rows: int, every: int = 1) -> Window:
         """Play a new model to its last row. A run that ends before repeats its final values."""

@@ -117,18 +117,16 @@ class PastRows(UserList[Any]):
 
 
 def release(model: mesa.Model) -> None:
-    """Empty the two global tables in which Mesa would keep a finished model's cells, and through them all of it."""
+    """Take a finished model apart, so that it is freed at once.
+
+    Mesa keeps its cells in two global tables, and through them all of it. Its cycles would be left to the garbage
+    collector, which for Wolf-Sheep takes longer than making a copy does.
+    """
     Cell.get_neighborhood.cache_clear()
-    for value in vars(model).values():
-        if isinstance(value, Grid):
-            copyreg.dispatch_table.pop(value.cell_klass, None)
-
-
-def dismantle(copy: mesa.Model) -> None:
-    """Break a finished copy's cycles. For Wolf-Sheep, the garbage collector takes longer than making the copy."""
-    release(copy)
-    for space in vars(copy).values():
+    for space in vars(model).values():
+        if isinstance(space, Grid):
+            copyreg.dispatch_table.pop(space.cell_klass, None)
         for cell in space._cells.values() if isinstance(space, DiscreteSpace) else ():
             cell.connections.clear()
             cell._agents.clear()
-    vars(copy).clear()
+    vars(model).clear()

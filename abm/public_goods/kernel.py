@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from tipwatch.abm.networks import Adjacency
-from tipwatch.abm.public_goods.neighbours import count_neighbours, new_scratch
+from tipwatch.abm.public_goods.neighbours import count_neighbours, new_scratch, prefer_wide_vectors
 from tipwatch.core.compiling import compiled
 from tipwatch.core.streams import INCREMENT, next_uniform, open_stream
 
@@ -60,6 +60,7 @@ def play(
 
     Row 0 gets the share contributing, and row 1 + k its mean under the weights `halves[k]`.
     """
+    prefer_wide_vectors()
     probability, payoff, contributes, events = population
     n, networked = len(probability), len(graph.neighbours) > 0
     degrees, isolated = _degrees_and_isolated(graph.starts)
@@ -164,6 +165,7 @@ def _if_lower(payoff: float, earlier: float) -> np.uint64:
 def _learn_and_draw(
     probability: np.ndarray, fell: np.ndarray, change: float, following: np.ndarray, stream: np.uint64
 ) -> None:
+    prefer_wide_vectors()
     for agent in range(len(probability)):
         stream = _move_and_draw(probability, agent, change if fell[agent] else 0.0, following, stream)
 
@@ -178,6 +180,7 @@ def _learn_from_neighbours_and_draw(
     following: np.ndarray,
     stream: np.uint64,
 ) -> None:
+    prefer_wide_vectors()
     for agent in range(len(probability)):
         pull = pulling[agent] / max(degrees[agent], np.int32(1))
         change = step * (pull * pull * pull)
@@ -202,7 +205,7 @@ def _count(actions: np.ndarray) -> int:
     eights = actions.view(np.uint64)
     for eight in range(len(eights)):
         total += eights[eight] * EVERY_BYTE >> uint64(56)
-    return np.int64(total)
+    return int(np.int64(total))
 
 
 @compiled(fastmath={"reassoc"})

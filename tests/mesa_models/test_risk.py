@@ -287,3 +287,24 @@ def test_bad_questions_are_refused(walk, tmp_path):
         risk(walk)
     with (tmp_path / "log").open("w") as model.log, pytest.raises(InputError, match="cannot be copied"):
         risk(model)
+
+
+def test_an_invasion_that_intervenes_or_mutates_gets_its_own_risk():
+    class Guarded(abm.InvasionModel):
+        def step(self):
+            self.agent_at(0).strategy = self.agent_at(1).strategy = "C"
+            super().step()
+
+    class Copied(abm.InvasionModel):
+        def step(self):
+            super().step()
+
+    settings = {"network": nx.complete_graph(5), "selection": 0, "defectors": [2, 3], "rng": 1}
+    question = {"horizon": 30, "continuations": 200, "rng": 1, "workers": 1}
+    assert abm.collapse_risk(Guarded(**settings), **question).value == 0
+    assert Guarded(**settings).collapse_risk(max_steps=30, continuations=20, workers=1).value == 0
+    for mutation, defectors in ((0, [2, 3]), (0.4, [])):
+        changed = settings | {"mutation": mutation, "defectors": defectors}
+        compiled = abm.collapse_risk(abm.InvasionModel(**changed), **question | {"continuations": 4000})
+        assert 0.2 < compiled.value < 0.8
+        assert abm.collapse_risk(Copied(**changed), **question).value == pytest.approx(compiled.value, abs=0.14)

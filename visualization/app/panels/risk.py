@@ -151,7 +151,7 @@ def _risk_of_copy(original: Original[mesa.Model], question: dict[str, Any], _: i
     try:
         return abm.collapse_risk(model, **question, workers=1, progress=False)
     finally:
-        internals.dismantle(model)
+        internals.release(model)
 
 
 def _in_words(risk: Risk) -> tuple[str, str]:

@@ -19,7 +19,6 @@ from .evolution.groups import GroupGame as GroupGame
 from .evolution.invasion_model import InvasionModel as InvasionModel
 from .evolution.long_runs import simulate_evolution as simulate_evolution
 from .evolution.model import EvolutionModel as EvolutionModel
-from .evolution.risk import vulnerability as vulnerability
 from .evolution.risk import window_states as window_states
 from .evolution.rule import Rule as Rule
 from .evolution.rule import update_rule as update_rule
@@ -38,9 +37,13 @@ from .populations import simulate_populations as simulate_populations
 from .public_goods.ensemble import simulate_public_goods as simulate_public_goods
 from .public_goods.model import PublicGoodsModel as PublicGoodsModel
 from .risk.collapse import collapse_risk as collapse_risk
+from .risk.fixation import fixation_probability as fixation_probability
+from .risk.prevention.plan import Plan as Plan
+from .risk.prevention.prevent import prevent as prevent
+from .risk.vulnerability import vulnerability as vulnerability
 from .summaries import summarize as summarize
 from .sweeps.sweep import sweep as sweep
 from .theory.exact import exact_invasion as exact_invasion
+from .theory.neutral import neutral_probability as neutral_probability
 from .theory.weak_selection import critical_ratio as critical_ratio
-from .theory.weak_selection import neutral_probability as neutral_probability
 from .theory.weak_selection import structure_coefficient as structure_coefficient

@@ -52,6 +52,8 @@ class Chance(Estimate):
     note: str = ""
 
     def __format__(self, spec: str) -> str:
+        if self.method == "exact":
+            return f"{self.value:{spec or '.4g'}}, method: exact"
         unfinished = f"{self.unfinished:,} of {self.runs:,} runs did not finish, and may end either way"
         remarks = [f"{super().__format__(spec)}, method: {self.method}", unfinished * bool(self.unfinished), self.note]
         return "; ".join(filter(None, remarks))

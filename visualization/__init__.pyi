@@ -3,6 +3,7 @@ from . import classifiers as classifiers
 from . import evolution as evolution
 from . import forecasts as forecasts
 from . import invasions as invasions
+from . import prevention as prevention
 from . import public_goods as public_goods
 from . import signals as signals
 from . import sweeps as sweeps
@@ -11,6 +12,7 @@ from .style import COOPERATOR as COOPERATOR
 from .style import DEFECTOR as DEFECTOR
 from .style import MUTED as MUTED
 from .style import PALETTE as PALETTE
+from .style import figure_path as figure_path
 from .style import literal as literal
 from .style import new_figure as new_figure
 from .style import save_figure as save_figure

@@ -22,7 +22,7 @@ from tipwatch.visualization.style import BELOW, COOPERATOR, DEFECTOR, MUTED, lit
 CHANCE = "collapse_probability"
 STANDINGS = {
     "above": ("above the average", DEFECTOR),
-    "": ("not told from it", MUTED),
+    "": ("within noise of it", MUTED),
     "below": ("below it", COOPERATOR),
 }
 
@@ -99,7 +99,8 @@ def plot_vulnerability(
     top = checks.whole("top", top)
     size = (10, max(4.8, 0.2 * min(top, len(table)) + 1.5))
     figure, (left, right) = new_figure(1, 2, size=size, width_ratios=[3, 2], ax=ax)
-    standing = table["versus_average"].fillna("").to_numpy() if "versus_average" in table else _standing(table)
+    standing = table["versus_average"].to_numpy() if "versus_average" in table else _standing(table)
+    standing = np.where(np.isin(standing, list(STANDINGS)), standing, "")
     positions = draw_links(left, graph, pos=pos, weight=weight)
 
     row = {node: index for index, node in enumerate(table.index)}
@@ -110,7 +111,7 @@ def plot_vulnerability(
     points = draw_nodes(left, positions, c=values, cmap=shades, edgecolors=np.where(rows < 0, LINK, MUTED), **look)
     if (standing != "").any():
         left.figure.colorbar(points, ax=left, label="chance that one defector there takes over", shrink=0.8)
-        title = "Grey: not told from the average" * bool(np.isnan(values[rows >= 0]).any())
+        title = "Grey: within noise of the average" * bool(np.isnan(values[rows >= 0]).any())
     else:
         title = "No node differs from the average beyond noise" * (len(table) > 1)
     if unfinished := int(np.sum(table.get("unfinished", 0))):

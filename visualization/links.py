@@ -27,12 +27,14 @@ def draw_links(
     width: float = 0.8,
     pos: Positions = None,
     weight: str | None = "weight",
+    positions: np.ndarray | None = None,
 ) -> np.ndarray:
     """Lay the graph out on bare axes, and give the positions (node, 2) at which to draw its nodes.
 
     Heavier links are wider, arcs have arrowheads, and a lattice's links that wrap around are stubs at its edge.
+    `positions` are those of `node_positions`, if they are known already.
     """
-    positions = network_layout(graph) if pos is None else _given_positions(graph, pos)
+    positions = node_positions(graph, pos) if positions is None else positions
     ends = link_ends(graph)
     lines = positions[ends]
     if pos is None and (cells := lattice_cells(graph)) is not None:
@@ -41,7 +43,9 @@ def draw_links(
         outward = np.where(wraps, -np.sign(step), step)[:, ::-1] * [1, -1] / cells.max()
         stubs = wraps.any(axis=1) & (np.abs(outward) <= 1 / cells.max()).all(axis=1)
         lines[stubs, 1] = lines[stubs, 0] + outward[stubs]
-    axis.add_collection(LineCollection(list(lines), colors=colours, linewidths=width * _widths(graph, weight)))
+    axis.add_collection(
+        LineCollection(list(lines), colors=colours, linewidths=width * _widths(graph, weight), zorder=1)
+    )
     if graph.is_directed():
         _draw_arrowheads(axis, lines, colours, size=float(np.ptp(positions)) * min(0.025, 0.15 / len(graph) ** 0.5))
     axis.set_aspect("equal")
@@ -55,7 +59,10 @@ def draw_nodes(axis: Axes, positions: np.ndarray, **look: Any) -> Any:
     return axis.scatter(*positions.T, s=np.clip(6000 / len(positions), 5, 110), zorder=2, **look)
 
 
-def _given_positions(graph: nx.Graph, pos: Positions) -> np.ndarray:
+def node_positions(graph: nx.Graph, pos: Positions) -> np.ndarray:
+    """(node, 2): the user's `pos`, or our layout."""
+    if pos is None:
+        return network_layout(graph)
     points = by_node(graph, pos, name="pos")
     if not all(
         np.shape(point) == (2,) and all(isinstance(x, Real) and np.isfinite(x) for x in point) for point in points

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
@@ -81,10 +82,16 @@ def literal(text: object, *, width: int = 40, lines: int = 2) -> str:
     return f" {label}" if label.startswith("_") else label
 
 
+def figure_path(path: str | Path) -> Path:
+    """The path, if its ending names a format for figures."""
+    if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"The ending of {path} names no format for figures; end it with .png, .pdf or .svg.")
+    return Path(path)
+
+
 def save_figure(figure: Figure, path: str | Path, *, overwrite: bool = False, dpi: int = 150) -> None:
     """Write a figure in the format that the name's ending asks for, such as .png, .pdf or .svg."""
-    if Path(path).suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise InputError(f"The ending of {path} names no format for figures; end it with .png, .pdf or .svg.")
+    path = figure_path(path)
     # Many journals refuse the Type 3 fonts that Matplotlib embeds by default.
     with files.atomic_write(path, overwrite=overwrite) as partial, rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
         figure.savefig(partial, dpi=dpi)

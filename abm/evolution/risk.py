@@ -1,6 +1,5 @@
 """The chance of collapse from a given state, by continuing it many times."""
 
-from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,15 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from tipwatch.abm.evolution.batches import FEATURES, Openings
-from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Fitness
 from tipwatch.abm.evolution.ensemble import Origin
-from tipwatch.abm.evolution.game import AnyGame, Schedule
-from tipwatch.abm.evolution.rule import Rule
 from tipwatch.abm.evolution.runner import play, play_on
-from tipwatch.abm.evolution.setting import Setting
 from tipwatch.abm.evolution.snapshot import Snapshot
-from tipwatch.abm.evolution.starts import positions_of
-from tipwatch.abm.networks import Network, one_graph
 from tipwatch.abm.replaying import NO_REPLAY
 from tipwatch.core import checks, intervals
 from tipwatch.core.errors import InputError
@@ -80,50 +73,6 @@ def continue_runs(
     return xr.Dataset(variables, coords={"run": runs["run"].values})
 
 
-def vulnerability(
-    network: Network,
-    *,
-    game: AnyGame | Schedule = DEFAULT_GAME,
-    selection: float | Schedule = 0.1,
-    rule: str | Rule = "death_birth",
-    payoff: str = "accumulated",
-    fitness: Fitness = "linear",
-    weight: str | None = "weight",
-    nodes: Iterable[Hashable] | None = None,
-    runs: int = 2000,
-    max_steps: int | None = None,
-    rng: Rng = None,
-    workers: int | None = None,
-    progress: bool = True,
-) -> pd.DataFrame:
-    """For each node, the chance that one defector there takes over, from `runs` invasions a node.
-
-    The arguments are those of `simulate_invasions`; `nodes` limits the table to some. The rows follow the graph's
-    order, and hold `degree`, `collapse_probability` with its 95% interval, and the number of `unfinished` runs.
-    """
-    source = one_graph(network, weight=weight)
-    setting = Setting.of(source, game=game, selection=selection, rule=rule, payoff=payoff, fitness=fitness)
-    positions = np.arange(source.n, dtype=np.int32) if nodes is None else positions_of(source, nodes)
-    defectors = play_on(
-        setting,
-        Openings.of_nodes(positions),
-        names=positions,
-        repeats=checks.whole("runs", runs),
-        max_updates=max_steps,
-        seed=seed_from(rng),
-        workers=workers,
-        progress=progress,
-    ).count
-    collapsed, finished = defectors == source.n, defectors % source.n == 0
-    degrees = np.diff(source.adjacency(0, 0).starts)[positions]
-    rows = [
-        {"degree": degree, **estimate(fell, ended).columns("collapse_probability"), "unfinished": (~ended).sum()}
-        for degree, fell, ended in zip(degrees, collapsed, finished, strict=True)
-    ]
-    labels = [source.labels[position] for position in positions.tolist()]
-    return pd.DataFrame(rows, index=pd.Index(labels, name="node", tupleize_cols=False))
-
-
 def compiled_risk(snapshot: Snapshot, question: RiskQuestion) -> intervals.Estimate | None:
     """`collapse_risk` of a model at this moment, or None if only copies of the model can tell."""
     setting = snapshot.setting
@@ -131,8 +80,12 @@ def compiled_risk(snapshot: Snapshot, question: RiskQuestion) -> intervals.Estim
     can_return = not setting.invasion and (
         setting.dynamics.mutates or not setting.dynamics.rule.copies or setting.committed_cooperators
     )
-    if setting.dynamics.changer or can_return or question.precision is not None:
+    if setting.dynamics.changer or can_return:
         return None
+    if question.precision is not None:
+        from tipwatch.abm.risk.live import precise_risk
+
+        return precise_risk(snapshot, question)
     collapsed, finished, steps = snapshot.continued(
         question.max_steps, question.continuations, question.seed, question.workers, progress=question.progress
     )

@@ -37,6 +37,8 @@ class Goal:
             raise InputError(f"precision is {precision}; give a share between 0 and 1, such as 0.1 for ±10%.")
         self.time_limit = math.inf if time_limit is None else checks.number("time_limit", time_limit, low=0)
         self._deadline = time.monotonic() + self.time_limit
+        # The work so far, in updates, for a process that counts it.
+        self.spent = 0.0
 
     def check_time(self) -> None:
         """Raise OutOfTime once the limit has passed."""
@@ -54,6 +56,21 @@ class Goal:
 
     def is_met(self, chance: Chance) -> bool:
         return chance.high - chance.low <= 2 * self.precision * chance.value
+
+
+class Allowance(Goal):
+    """A goal that is limited by work and not by the clock, so that a seed always gives the same result."""
+
+    def __init__(self, precision: float, work: float) -> None:
+        super().__init__(precision, None)
+        self.work = work
+
+    def check_time(self) -> None:
+        if self.spent > 2 * self.work:
+            raise OutOfTime
+
+    def shortfall(self, chance: Chance, undecided: float) -> float:
+        return min(super().shortfall(chance, undecided), self.work / (self.spent + 1))
 
 
 class Process(Protocol):

@@ -1,27 +1,32 @@
 """The invasion's Markov chain on all 2^N states."""
 
+import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
 
-from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Dynamics, Fitness
-from tipwatch.abm.evolution.game import Game, Schedule
+from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Fitness
+from tipwatch.abm.evolution.game import Game
+from tipwatch.abm.evolution.rule import Rule
 from tipwatch.abm.evolution.runner import opening
-from tipwatch.abm.evolution.tabulated.tables import earnings
-from tipwatch.abm.networks import Adjacency, Network, one_graph
-from tipwatch.core.compiling import compiled
+from tipwatch.abm.evolution.setting import Setting
+from tipwatch.abm.evolution.transitions import switching_chances
+from tipwatch.abm.networks import Network, one_graph
+from tipwatch.abm.theory.absorption import UNSETTLED, gathered
 from tipwatch.core.errors import InputError
 
 MOST_NODES = 18
-# Counted in states times nodes: the passes in one compiled call, so that Ctrl-C is heard, and in all.
-WORK_A_CALL, MOST_WORK = 2**23, 2**35
+STATES_A_CALL = 2**13
 
 
 @dataclass(frozen=True)
 class ExactInvasion:
-    """The chance of collapse, and the mean steps until freezing: over all runs, and over those of each outcome."""
+    """The chance of collapse, and the mean steps to fixation: over all runs, and over those of each outcome.
+
+    If some runs never end, as under copy-the-best, `mean_steps` is infinite.
+    """
 
     collapse_probability: float
     mean_steps: float
@@ -36,92 +41,76 @@ def exact_invasion(
     selection: float = 0.1,
     defector_fraction: float | None = None,
     defectors: Iterable[Hashable] | None = None,
-    rule: str = "death_birth",
+    cooperators: Iterable[Hashable] | None = None,
+    rule: str | Rule = "death_birth",
     payoff: str = "accumulated",
     fitness: Fitness = "linear",
+    weight: str | None = "weight",
 ) -> ExactInvasion:
     """What `simulate_invasions` estimates, solved to about ten digits for a graph of at most 18 nodes."""
-    if isinstance(game, Schedule) or isinstance(selection, Schedule):
-        raise InputError("The exact chain needs a constant game and selection; simulate a schedule instead.")
-    dynamics = Dynamics(game=game, selection=selection, rule=rule, payoff=payoff, fitness=fitness)
-    source = one_graph(graph)
-    if source.n > MOST_NODES:
-        raise InputError(f"The graph has {source.n:,} nodes; the exact chain takes {MOST_NODES}, so simulate instead.")
-    start = opening(source, defector_fraction, defectors)
-    defects = (np.arange(2**source.n)[:, None] >> np.arange(source.n)) & 1
-    switching = _switching_chances(source.adjacency(0, 0), defects, dynamics, game, selection)
-    openings = defects.sum(axis=1) == start.drawn + len(start.nodes)
-    openings &= defects[:, start.nodes].all(axis=1)
-    collapse, recovery, *steps = _solve(switching)[openings].mean(axis=0).tolist()
-    times = [total / chance if chance else np.nan for total, chance in zip(steps, (collapse, recovery), strict=True)]
-    return ExactInvasion(collapse, sum(steps), *times)
+    dynamics = {"game": game, "selection": selection, "rule": rule, "payoff": payoff, "fitness": fitness}
+    setting = Setting.of(one_graph(graph, weight=weight), **dynamics)
+    start = opening(setting.source, defector_fraction, defectors, cooperators)
+    chain = Chain(setting, resident=0, invader=1)
+    openings = chain.openings(np.isin(np.arange(setting.n), start.nodes), start.drawn)
+    chances, steps = (part[openings].mean(axis=0).tolist() for part in (chain.chances, chain.steps))
+    times = [total / chance if chance else math.nan for total, chance in zip(steps, chances, strict=True)]
+    return ExactInvasion(min(chances[0], 1.0), math.inf if chain.endless[openings].any() else sum(steps), *times)
 
 
-def _switching_chances(
-    graph: Adjacency, defects: np.ndarray, dynamics: Dynamics, game: Game, selection: float
-) -> np.ndarray:
-    """(state, node): the chance that the next step switches this node."""
-    n, degree = defects.shape[1], np.diff(graph.starts)
-    around = np.split(graph.neighbours, graph.starts[1:-1])
-    defecting = np.stack([defects[:, others].sum(axis=1) for others in around], axis=1)
-    payoffs, where = np.unique(earnings(dynamics, game, defects, degree, defecting), return_inverse=True)
-    log_fitness = dynamics.weigh(payoffs, float(selection))[1][where.reshape(defects.shape)]
-    parent = _shares(log_fitness)
-    switching = np.empty(defects.shape)
-    for node, others in enumerate(around):
-        if dynamics.rule == "imitation":
-            others = np.append(others, node)
-        if dynamics.rule == "birth_death":
-            copies = parent[:, others] / degree[others]
-        elif dynamics.rule == "fermi":
-            copies = expit(log_fitness[:, others] - log_fitness[:, [node]]) / degree[node] / n
-        else:
-            copies = _shares(log_fitness[:, others]) / n
-        switching[:, node] = (copies * (defects[:, others] != defects[:, [node]])).sum(axis=1)
-    return switching
+class Chain:
+    """Two strategies until one has all the nodes that are not committed. Bit x of a state says that the xth invades.
 
-
-def _shares(log_fitness: np.ndarray) -> np.ndarray:
-    """Each row's fitness as shares of its total. A row of zeros is shared equally."""
-    floored = np.maximum(log_fitness, np.finfo(float).min)
-    relative = np.exp(floored - floored.max(axis=1, keepdims=True))
-    return relative / relative.sum(axis=1, keepdims=True)
-
-
-def _solve(switching: np.ndarray) -> np.ndarray:
-    """By state: the chances of collapse and of recovery, and each times its mean steps.
-
-    Factorising this matrix fills it in, so Gauss-Seidel passes are used. They only add positive terms, which keeps tiny
-    chances accurate, and both chances rise from 0, so what their sum lacks of 1 bounds the error.
+    Attributes:
+        chances: (state, 2), the chances that the invader and that the resident fixes.
+        endless: By state, the chance that neither ever does.
     """
-    answers = np.zeros((len(switching), 4))
-    answers[-1, 0] = answers[0, 1] = 1
-    passes = min(200, max(1, WORK_A_CALL // switching.size))
-    for _ in range(MOST_WORK // (passes * max(switching.size, 2**11))):
-        before = answers.copy()
-        _relax(switching, answers, passes)
-        if np.allclose(answers, before, rtol=1e-13, atol=0):
-            break
-    if answers[:, :2].sum(axis=1).min() < 1 - 1e-9:
-        raise InputError("The two strategies coexist too long for the exact chain to settle; lower selection.")
-    return answers
 
+    def __init__(self, setting: Setting, *, resident: int, invader: int) -> None:
+        if setting.dynamics.varying:
+            raise InputError("The exact chain needs a constant game and selection; simulate a schedule instead.")
+        if setting.n > MOST_NODES:
+            raise InputError(
+                f"The graph has {setting.n:,} nodes; the exact chain takes {MOST_NODES}, so simulate instead."
+            )
+        if not np.isin(setting.committed, [-1, resident]).all():
+            raise InputError("The exact chain takes committed residents only; simulate instead.")
+        self._free = np.flatnonzero(setting.committed < 0)
+        self._moves = self._switching(setting, resident, invader)
+        leaving = self._moves.sum(axis=1, keepdims=True)
+        self._waits = np.divide(1, leaving, out=np.zeros_like(leaving), where=leaving > 0)
+        self._moves *= self._waits
 
-@compiled
-def _relax(switching: np.ndarray, answers: np.ndarray, passes: int) -> None:
-    states, n = switching.shape
-    for _ in range(passes):
-        for visit in range(2 - states, states - 1):
-            state = abs(visit) + (visit == 0)  # down through the states and up again
-            leaving = collapse = recovery = collapse_steps = recovery_steps = 0.0
-            for node in range(n):
-                chance, after = switching[state, node], state ^ (1 << node)
-                leaving += chance
-                collapse += chance * answers[after, 0]
-                recovery += chance * answers[after, 1]
-                collapse_steps += chance * answers[after, 2]
-                recovery_steps += chance * answers[after, 3]
-            if leaving > 0:
-                answers[state, 0], answers[state, 1] = collapse / leaving, recovery / leaving
-                answers[state, 2] = (answers[state, 0] + collapse_steps) / leaving
-                answers[state, 3] = (answers[state, 1] + recovery_steps) / leaving
+        ends = np.zeros((len(leaving), 2))
+        ends[-1, 0] = ends[0, 1] = 1
+        self.chances, self.endless = gathered(self._moves, ends), np.zeros(len(ends))
+        if (stuck := ~self.chances.any(axis=1)).any():
+            self._moves[stuck] = 0
+            self.endless = gathered(self._moves, np.outer(stuck, [1.0, 0.0]))[:, 0]
+        if np.abs(self.chances.sum(axis=1) + self.endless - 1).max() > 1e-9:
+            raise InputError(UNSETTLED)
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """(state, 2): each of the chances, times the mean steps of the runs that end so."""
+        return gathered(self._moves, self.chances * self._waits)
+
+    def openings(self, placed: np.ndarray, drawn: int) -> np.ndarray:
+        """Which states have invaders where `placed` is true, and on `drawn` more nodes."""
+        codes, given = np.arange(len(self._moves)), int(placed[self._free] @ (1 << np.arange(len(self._free))))
+        return (np.bitwise_count(codes) == drawn + given.bit_count()) & (codes & given == given)
+
+    def _switching(self, setting: Setting, resident: int, invader: int) -> np.ndarray:
+        """(state, bit): the chance that the next step switches that node."""
+        bits = np.arange(len(self._free))
+        switching = np.empty((2 ** len(bits), len(bits)))
+        for first in range(0, len(switching), STATES_A_CALL):
+            codes = np.arange(first, min(first + STATES_A_CALL, len(switching)))
+            states = np.full((len(codes), setting.n), resident, np.int16)
+            states[:, self._free] = np.where(codes[:, None] >> bits & 1, invader, resident)
+            chances = switching_chances(setting, states)[:, self._free]
+            if np.delete(chances, [resident, invader], axis=2).any():
+                raise InputError("This rule brings in a third strategy, which the exact chain lacks; simulate instead.")
+            switching[codes] = chances[..., resident] + chances[..., invader]
+        switching[[0, -1]] = 0
+        return switching

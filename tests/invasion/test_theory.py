@@ -35,14 +35,13 @@ def test_neutral_probability_is_the_exact_chains_at_fifteen_nodes(rule):
     assert abm.neutral_probability(graph, **start) == pytest.approx(exact, rel=1e-9)
 
 
-def ratios(graph):
-    return [round(abm.critical_ratio(graph, payoff=payoff), 6) for payoff in ("averaged", "accumulated")]
+def ratios(graph, **options):
+    return [round(abm.critical_ratio(graph, payoff=payoff, **options), 6) for payoff in ("averaged", "accumulated")]
 
 
 def test_known_critical_ratios():
     assert ratios(nx.florentine_families_graph()) == [4.142340, 4.319796]
-    with pytest.warns(UserWarning, match="weights are not used"):
-        assert ratios(nx.karate_club_graph()) == [7.767862, 7.638704]
+    assert ratios(nx.karate_club_graph(), weight=None) == [7.767862, 7.638704]
     assert abm.critical_ratio(nx.star_graph(9)) == np.inf
 
 

@@ -1,6 +1,6 @@
-"""False alarms and power of the early warning tests. It takes about an hour of one core, or less with fewer series.
+"""False alarms and power of the early warning tests. With the default --series 100, 20 minutes of one core.
 
-python benchmarks/ews_error_rates.py [verdict] [held_back] [estimates] [indicators] [joint] [shifts] [--series 200]
+python benchmarks/ews_error_rates.py [verdict] [held_back] [alarms] [estimates] [indicators] [joint] [shifts]
 """
 
 import argparse
@@ -33,7 +33,7 @@ def percent(flags: Any) -> str:
 
 
 def family_table(title: str, makers: dict[str, Maker], count: int) -> None:
-    """The verdict's warnings at each length, the plain score's on the same series, and the monitor's alarms."""
+    """The verdict's warnings at each length, and the plain score's on the same series."""
     rows = []
     for name, make in makers.items():
         row = {"series": name}
@@ -44,9 +44,8 @@ def family_table(title: str, makers: dict[str, Maker], count: int) -> None:
             row[f"{length:,}"] = percent(result.warning is True for result in results)
         plain = (slowing_score(pd.Series(x).dropna().to_numpy(float)) for x in drawn(name, make, LENGTH, count))
         row["plain score, 500"] = percent(score > 1.645 for score in plain)
-        row["monitor"] = percent(map(alarmed, drawn(name, make, 13 * WINDOW, count // 4)))
         rows.append(row)
-    print_table(f"{title}: warnings in % of {count} series ({count // 2} of the longest, {count // 4} monitored)", rows)
+    print_table(f"{title}: warnings in % of {count} series, or of {count // 2} of the longest", rows)
 
 
 def alarmed(series: Any) -> bool:
@@ -65,6 +64,17 @@ def held_back(count: int) -> None:
     family_table("Held back, steady noise", families.HELD_BACK_STEADY, count)
     family_table("Held back, harmless change", families.HELD_BACK_HARMLESS, count)
     family_table("Held back, slowing", families.HELD_BACK_SLOWING, count)
+
+
+def alarms(count: int) -> None:
+    for group in "HARMLESS", "HELD_BACK_HARMLESS", "STEADY", "HELD_BACK_STEADY", "SLOWING", "HELD_BACK_SLOWING":
+        found = {
+            name: [alarmed(x) for x in drawn(name, make, 13 * WINDOW, count // 4)]
+            for name, make in getattr(families, group).items()
+        }
+        rows = [{"series": name, "any alarm": percent(flags)} for name, flags in found.items()]
+        rows.append({"series": "all", "any alarm": percent(found.values())})
+        print_table(f"Monitor, {group.lower().replace('_', ' ')}: alarms in % of {count // 4} series each", rows)
 
 
 def estimates(count: int) -> None:
@@ -207,10 +217,10 @@ def shifts(count: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (verdict, held_back, estimates, indicators, joint, shifts)}
+    parts = {part.__name__: part for part in (verdict, held_back, alarms, estimates, indicators, joint, shifts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts)
-    parser.add_argument("--series", type=int, default=200)
+    parser.add_argument("--series", type=int, default=100)
     arguments = parser.parse_args()
     for name in arguments.parts or parts:
         parts[name](arguments.series)

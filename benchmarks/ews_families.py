@@ -1,7 +1,7 @@
 """Simulated series for ews_error_rates.py. Each maker takes a Generator and a length.
 
-The verdict was designed on STEADY, HARMLESS and SLOWING. The families called HELD_BACK were written with them, and
-first run once the design was fixed.
+The verdict was designed on STEADY, HARMLESS and SLOWING. The families called HELD_BACK played no part in that: one
+that leads to a change must move out of them.
 """
 
 import math
@@ -143,6 +143,8 @@ SLOWING: dict[str, Maker] = {
     "May's fold, noise in proportion": flow(harvested, 0.82, (0.15, 0.2545), lambda x: 0.015 * x),
     "May's fold, measured with error": lambda rng, n: may_fold(rng, n) + rng.normal(0, 0.006, n),
     "transcritical": flow(lambda x, p: x * (p - x), 0.6, (0.6, 0.03), lambda _: 0.003),
+    "transcritical (case counts)": outbreak,
+    "transcritical (demographic)": flow(lambda x, p: x * (p - x), 1, (1, 0.1), lambda x: 0.01 * math.sqrt(x), 0.5),
     "AR(1), 0.3 to 0.65": lambda rng, n: drifting(rng, ramp(n, 0.3, 0.65)),
     "Hopf": hopf,
     "flip (Ricker)": iterated(lambda x, r: (x * math.exp(r * (1 - x)),), (1,), (1.3, 1.965), 0.01),
@@ -171,8 +173,8 @@ HELD_BACK_SLOWING: dict[str, Maker] = {
     "fold (a lake)": flow(lambda x, p: p - x + x**8 / (1 + x**8), 0.4, (0.4, 0.645), lambda _: 0.01, 0.5),
     "fold (normal form)": flow(lambda x, p: p - (x - 5) ** 2, 5.3, (0.1, 0.005), lambda _: 0.005),
     "fold, uneven times": lambda rng, n: sampled(rng, rng.exponential(1, n), 0.6 * np.sqrt(ramp(n, 1, 0.05))),
-    "transcritical (case counts)": outbreak,
-    "transcritical (demographic)": flow(lambda x, p: x * (p - x), 1, (1, 0.1), lambda x: 0.01 * math.sqrt(x), 0.5),
+    "transcritical (vaccination)": flow(lambda x, p: 0.01 + x * (p - x), 0.02, (-0.8, -0.1), lambda _: 0.002),
+    "transcritical (harvest)": flow(lambda x, p: x * (1 - x - p), 0.8, (0.2, 0.9), lambda x: 0.01 * x),
     "Hopf (delayed logistic)": iterated(lambda x, y, r: (r * x * (1 - y), x), (0.3, 0.3), (1.5, 1.975), 0.003),
     "Hopf (predator and prey)": iterated(predator_and_prey, (1, 0.7), (1.5, 2.925), 0.005),
     "flip (Hénon)": iterated(lambda x, y, a: (1 - a * x * x + 0.3 * y, x), (1.2, 1.2), (0.05, 0.352), 0.01),

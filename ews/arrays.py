@@ -29,7 +29,8 @@ def regularize(data: Any, *, transition: Any = None, direction: str | None = Non
     """A Series or DataFrame on evenly spaced times, earliest first, with no gaps.
 
     Rows are sorted, values at a repeated time averaged, missing ends dropped, and gaps and uneven times interpolated
-    linearly. A table of several stacked series, or a series that is mostly gaps, is refused.
+    linearly. A table of several stacked series, or a series that is mostly gaps, is refused. Calendar months are even
+    steps, and so are working days, if 14 or more dates keep to five or six days of the week; a holiday is then a gap.
 
     Args:
         data: Values indexed by numbers, dates or durations.
@@ -58,7 +59,8 @@ def detrend(
         method: "gaussian", "lowess", "savgol", "linear", "difference" (whose first residual is NaN) or "none"; or a
             function from an array of evenly spaced values to their residuals, such as `scipy.signal.detrend`.
         bandwidth: A float up to 1 is a share of the series; otherwise points. It is the span of lowess and savgol
-            (made odd), and 2.7 standard deviations of the Gaussian kernel.
+            (made odd), and 2.7 standard deviations of the Gaussian kernel, whose ends are reflected. Lowess makes three
+            robustness passes; from 5,000 points a span it is fitted at 2,500 points a span, and joined up.
         order: The degree of savgol's polynomials.
         causal: Fit each point's trend to it and the points before it only.
     """

@@ -54,7 +54,8 @@ def analyze_together(
     """Rolling indicators of several variables or agents, with their trends and p-values.
 
     "eigenvalue" is the largest eigenvalue of the residuals' covariance matrix, so the variables should share a unit.
-    "cross_correlation" is the mean of Pearson's correlation over the pairs of variables that move in the window.
+    "cross_correlation" is the mean of Pearson's correlation over the pairs of variables that move in the window. The
+    verdict and the recovery rate are those of the mix of the variables that has the most memory, whatever their units.
 
     `table`, `column`, `group` and `time` are as in `analyze_many`, so a DataCollector's agent table will do, with
     `state` as in `analyze_spatial`. If its agents are born or die, the variables are the sums on each place, or where
@@ -102,7 +103,8 @@ def analyze_spatial(
 ) -> Analysis:
     """Indicators of the pattern on a graph or a grid at each time, with their trends and p-values.
 
-    Values are matched to nodes by label, and links count alike, whatever their weights.
+    Values are matched to nodes by label, and links count alike, whatever their weights. The verdict takes the recovery
+    rate as `analyze_together` does, and a rise in "moran" as a second sign; growing noise moves the other indicators.
 
     Args:
         table: A column for each node, a long table whose `group` is the node, or an array (time, row, column). Or a

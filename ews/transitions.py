@@ -35,9 +35,10 @@ def find_transition(series: Any, *, direction: str | None = None) -> Any:
     """The last time before the series shifts abruptly, freezes for good or begins to cycle; None if it does none.
 
     A shift counts if the straight lines on its two sides miss each other by 4.5 standard deviations of the scatter
-    before it, the new level lasts, and the move is sudden beside earlier ones. A cycle counts if it is regular, runs
-    for three periods, lasts to the end, and swings five times as far as what came before; the time given for it errs
-    early. Noise that merely grows is no transition. `direction` is as in `regularize`.
+    before it (or of late, if that is more), the new level lasts, and the move is sudden beside earlier ones. A cycle
+    counts if it is regular, runs for three periods, lasts to the end, and swings five times as far as what came before;
+    the time given for it errs early. Nothing is sought in the first 40 points, and noise that merely grows is no
+    transition. `direction` is as in `regularize`.
     """
     return _time_before_change(lay_out(as_series(series), direction=direction))
 
@@ -179,6 +180,8 @@ def best_break(values: np.ndarray, *, sloped: bool) -> int:
 def _edge_of_shift(values: np.ndarray, split: int, block: int) -> int | None:
     n = len(values)
     before, scatter_before = _line(values, 0, split - block)
+    # Noise that has grown would make one of its own swings stand out from the quiet start.
+    scatter_before = max(scatter_before, _line(values, _lately(split - block), split - block)[1])
     after, scatter_after = _line(values, split, n)
     departure = np.median(values[split : split + max(5, n // 20)]) - before(split)
     jump = np.sign(departure) * (after(split) - before(split))
@@ -199,9 +202,15 @@ def _suddenness(values: np.ndarray, split: int, block: int) -> float:
     ratios = [0.0]
     for steps in 2 ** np.arange(int(np.log2(split / 8)) + 1):
         moves = values[steps:] - values[:-steps]
-        usual = np.sqrt(np.mean(moves[: split - 2 * steps - block] ** 2))
+        earlier = moves[: split - 2 * steps - block] ** 2
+        usual = np.sqrt(max(earlier.mean(), earlier[_lately(len(earlier)) :].mean()))
         ratios.append(moves[split - steps - block : split + block].max() / max(usual, 1e-12))
     return max(ratios)
+
+
+def _lately(stop: int) -> int:
+    """Where the last third before `stop` begins, or the last FEWEST_BEFORE points if those are more."""
+    return max(stop - max(stop // 3, FEWEST_BEFORE), 0)
 
 
 def _line(values: np.ndarray, start: int, stop: int) -> tuple[np.polynomial.Polynomial, float]:

@@ -158,7 +158,8 @@ class Fluctuations:
             return sets[ERROR]
         quietness = self._by_block[0] ** sets[ERROR_TREND]
         if self.growth > 0:
-            return sets[ERROR] / (sets[ERROR] + (1 - sets[ERROR]) / quietness**2)
+            falling = sets[ERROR] / (sets[ERROR] + (1 - sets[ERROR]) / quietness**2)
+            return np.maximum(falling, sets[ERROR] * self._by_block[0] ** HIGHEST[ERROR_TREND])  # as steady errors do
         process = (1 - sets[ERROR]) * (1 - squared_memory * sets[ERROR]) * quietness
         root = np.sqrt((1 - squared_memory) ** 2 + 4 * squared_memory * process)
         return 2 * (1 - process) / (1 + squared_memory + root)

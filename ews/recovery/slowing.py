@@ -30,6 +30,8 @@ UNEVEN = 0.25
 OWN_GROWTH = 1.0
 # The rival's course comes from an estimated scale, so it fits worse than the truth would by about this much in z.
 RIVAL_HANDICAP = 0.25
+# A fall in the log variance of the shocks that is no accident of its estimate.
+CLEAR_SHRINKING = 0.9
 # Standard errors by which a memory must be negative, on average or at the end.
 CLEAR_ON_AVERAGE, CLEAR_AT_END = 2.0, 3.3
 # The sandwich runs low by about this many points, which the level and the local scale have used up.
@@ -67,12 +69,13 @@ def slowing_test(times: np.ndarray, values: np.ndarray) -> Slowing:
         start[[ERROR, ERROR_TREND]] = max(start[ERROR], 0.6 * (fluctuations.growth > 0)), 0.6
         start[MEMORY] += sign * 0.1
         rival = fluctuations.fit(start, sorted({*steady.free, ERROR, ERROR_TREND}))
-        if rival.deviance < steady.deviance:
-            both = fluctuations.fit(rival.parameters, (*rival.free, SLOPE))
-            both = min(both, drifting, key=lambda fit: fit.deviance)
-            if (against_rival := sign * _signed_root(rival, both, spread)) < z:
-                z, steady, drifting = against_rival, rival, both
-        z -= RIVAL_HANDICAP
+        if not _far_fetched(rival, drifting, fluctuations):
+            if rival.deviance < steady.deviance:
+                both = fluctuations.fit(rival.parameters, (*rival.free, SLOPE))
+                both = min(both, drifting, key=lambda fit: fit.deviance)
+                if (against_rival := sign * _signed_root(rival, both, spread)) < z:
+                    z, steady, drifting = against_rival, rival, both
+            z -= RIVAL_HANDICAP
     kind = "hopf" if ANGLE in steady.free else "flip" if sign < 0 else "fold"
     return Slowing(z, kind, level, fluctuations, steady, drifting, inflation)
 
@@ -134,6 +137,12 @@ def _error_share_may_fall(fluctuations: Fluctuations) -> bool:
     """
     shrinks = fluctuations.growth < 0 and growth_of(local_scale(fluctuations.residuals)) < 0
     return shrinks or fluctuations.growth > OWN_GROWTH
+
+
+def _far_fetched(rival: Fit, drifting: Fit, fluctuations: Fluctuations) -> bool:
+    """Whether the rival needs the process's own noise to shrink as well as the errors, and still fits worse."""
+    shrinking = -fluctuations.growth * (1 - rival.parameters[ERROR_TREND]) if fluctuations.growth < 0 else 0
+    return bool(shrinking > CLEAR_SHRINKING and rival.deviance > drifting.deviance)
 
 
 def _signed_root(steady: Fit, drifting: Fit, inflation: float) -> float:

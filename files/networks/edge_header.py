@@ -134,6 +134,8 @@ def _without_repeats(rows: Cells, header: Row) -> Cells:
 
 
 def _without_units(rows: Cells, source: Source) -> Cells:
+    if not len(rows):
+        return rows
     first = rows.head[0]
     if all(map(UNIT.fullmatch, first.filled)) and not _recurs(rows, first) and not first.cells[0].isalnum():
         source.record.facts["units"] = f"units on line {first.line}"

@@ -141,7 +141,8 @@ def _end_columns(table: Table, wanted: Wanted) -> list[str]:
         ends = names[1:3] if names[0] == "column 1" and len(names) > 2 else names[:2]  # after pandas' or R's index
         if ends == names[:2] and len(names) > 2 and not WEIGHT.fullmatch(squashed(names[2])):
             _check_first_is_a_node(table)
-        _check_is_a_list(table, ends)
+        if len(ends) == 2:
+            _check_is_a_list(table, ends)
     if len(set(ends)) < 2 or table.columns.empty or (not wanted.ends and WEIGHT.fullmatch(squashed(ends[1]))):
         raise InputError(f"{table.source.name} lists no links; give two nodes on each line.")
     if table.has_header or wanted.ends:

@@ -81,7 +81,8 @@ def labels(table: Table, name: str) -> pd.Series:
 def rows_where(table: Table, name: str, wanted: Any) -> Table:
     """The rows that have this label or number in a column."""
     column = table.columns[name]
-    text = column.astype(str)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    text = pd.Series(distinct.astype(str).take(codes), column.index)
     kept = (text == str(wanted)).to_numpy()
     if table.kind(name) == "number":
         # 7 is also 7.0, but 007 is a label of its own.

@@ -129,8 +129,6 @@ class Request:
         others = [name for name in others if name not in clocks]
         keys = [labels(table, name) for name in groups]
         self._check_one_series(table, times, keys, others)
-        if times is not None and not keys:
-            check_no_restart(table, times)
         if not chosen:
             chosen = value_columns(table, others, several=several)
             if unused := [name for name in others if name not in chosen]:
@@ -148,13 +146,16 @@ class Request:
     def _check_one_series(
         self, table: Table, times: pd.Series | None, keys: list[pd.Series], others: list[str]
     ) -> None:
-        if times is None and self.time is not None:
+        counting = times is None
+        if counting and self.time is not None:
             # Counting the rows does not make stacked series one, and the table's own time shows them.
             with suppress(InputError):
                 clocks = time_columns(table, None, others, spare=False)
                 times = parse_times(table, clocks, serial_dates=False) if clocks else None
                 others = [name for name in others if name not in clocks]
         check_not_stacked(table, times, keys, others, may_group=self.group is not False, where=self.where or {})
+        if times is not None and not keys:
+            check_no_restart(table, times, counting=counting)
 
     def _record(self, table: Table, frame: pd.DataFrame, clocks: list[str]) -> None:
         index, facts = frame.index, table.source.record.facts
@@ -192,7 +193,7 @@ def _as_list(names: Any) -> list[Any]:
 def _indexed(frame: pd.DataFrame, table: Table, times: pd.Series | None, keys: list[pd.Series]) -> pd.DataFrame:
     """By group and time. A row with neither a time nor a value says nothing, and is left out."""
     if times is None:
-        steps = frame.groupby([key.array for key in keys]).cumcount() if keys else np.arange(len(frame))
+        steps = frame.groupby([key.set_axis(frame.index) for key in keys]).cumcount() if keys else np.arange(len(frame))
         times = pd.Series(steps, name="step")
     timeless = times.isna().to_numpy()
     if timeless.any() and (valued := timeless & frame.notna().any(axis=1).to_numpy()).any():

@@ -40,8 +40,8 @@ def check_not_stacked(
         raise ReadingError(cause, *cures, Cure("keep one series", "where", first), choices=found)
 
 
-def check_no_restart(table: Table, times: pd.Series) -> None:
-    """Refuse series that stand one under another with nothing to tell them apart."""
+def check_no_restart(table: Table, times: pd.Series, *, counting: bool) -> None:
+    """Refuse series that stand one under another. If the user is `counting` rows, only where lines set them apart."""
     steps = times.to_numpy()
     if (steps[1:] >= steps[:-1]).all():
         return
@@ -50,10 +50,13 @@ def check_no_restart(table: Table, times: pd.Series) -> None:
     turns = moves[rises != (rises.mean() >= 0.5)] + 1 if len(moves) else moves
     if 0 < len(turns) <= len(steps) / 5 and (again := turns[steps[turns] == steps[0]]).size:
         line, last = table.columns.index[again[0]], table.columns.index[-1]
+        apart = bool(line > table.columns.index[again[0] - 1] + 1)
+        if counting and not apart:
+            return
         raise ReadingError(
             f"The times in {times.name!r} start again on line {line}, as if another series began there",
             Cure("keep the first", "skip_lines", [f"{line}-{last}"]),
-            Cure("take all rows as one series in even steps", "time", "none"),
+            *[Cure("take all rows as one series in even steps", "time", "none")] * (not apart),
         )
 
 

@@ -102,8 +102,9 @@ def _found(table: Table, free: list[str], spare: bool) -> list[str]:
 def _distinct_clocks(table: Table, named: list[str]) -> list[str]:
     """The candidates, less those that never change, that are a coarser part of the calendar, or that tell the same."""
     # Tables side by side each have their own times, under the same name.
-    first = {name: re.sub(r" \[\d+\]$", "", name) for name in named}
-    if any(not table.columns[name].equals(table.columns[first[name]]) for name in named if first[name] in named):
+    first: dict[str, str] = {}
+    twins = [(first.setdefault(squashed(re.sub(r" \[\d+\]$|\.\d$", "", name)), name), name) for name in named]
+    if any(not table.columns[name].equals(table.columns[twin]) for name, twin in twins if name != twin):
         return named
     distinct = {name: table.columns[name].nunique() for name in named}
     named = [name for name in named if distinct[name] > 1] or named[:1]

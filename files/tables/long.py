@@ -19,19 +19,19 @@ from tipwatch.files.source.opening import Source
 from tipwatch.files.tables.table import Table
 from tipwatch.files.values.numbers import USUAL_GAPS, decimal_mark
 
-FEWEST_BYTES, TOP_BYTES, END_BYTES = 2**20, 2**12, 2**10
+FEWEST_BYTES, TOP_BYTES, END_BYTES, BLOCK = 2**20, 2**12, 2**10, 2**18
 FEWEST_ROWS = 50  # at the top of the excerpt
 
 
 def excerpt(source: Source) -> Source | None:
-    """The first and last lines of a long text."""
+    """The first and last lines of a long text, unless they are so wide that judging them is most of the work."""
     options, content = source.options, source.content
     if len(content) < FEWEST_BYTES or source.is_workbook or options.skip_lines or options.encoding or options.table:
         return None
     last_line = len(content) - content.rfind(b"\n", 0, -END_BYTES) - END_BYTES
     top = content.find(b"\n", max(TOP_BYTES, 4 * FEWEST_ROWS * last_line)) + 1
     end = content.rfind(b"\n", 0, -END_BYTES) + 1
-    return source.with_content(content[:top] + content[end:]) if 0 < top < end / 2 else None
+    return source.with_content(content[:top] + content[end:]) if 0 < top < min(end / 2, BLOCK) else None
 
 
 def extended(table: Table, source: Source) -> Table | None:
@@ -42,9 +42,13 @@ def extended(table: Table, source: Source) -> Table | None:
         return None
     mark = _mark(table)
     types = {name: _type(table, name, mark) for name in table.names}
-    numeric = [name for name, kind in types.items() if kind != TEXT]
     text = table.source.content.splitlines(keepends=True)
     start, stop = sum(map(len, text[: lines[0] - 1])), len(content) - sum(map(len, text[lines[-1] :]))
+    # Whole numbers that repeat may be labels, among which 007 is not 7.
+    labels = [name for name in types if types[name] == pa.int64() and not table.columns[name].is_unique]
+    if labels and _has_leading_zeros(memoryview(content)[start:stop], table.delimiter):
+        types |= dict.fromkeys(labels, TEXT)
+    numeric = [name for name, kind in types.items() if kind != TEXT]
     if (
         not numeric
         or mark == table.delimiter == ","
@@ -55,7 +59,9 @@ def extended(table: Table, source: Source) -> Table | None:
     try:
         read = csv.read_csv(
             pa.py_buffer(content)[start:stop],
-            csv.ReadOptions(column_names=table.names, use_threads=False, block_size=max(2**18, 4 * len(text[-1]))),
+            csv.ReadOptions(
+                column_names=table.names, use_threads=False, block_size=max(BLOCK, FEWEST_ROWS * len(text[-1]))
+            ),
             csv.ParseOptions(delimiter=table.delimiter or "\x01", ignore_empty_lines=False),
             csv.ConvertOptions(column_types=types, null_values=gaps, decimal_point=mark or "."),
         )
@@ -82,13 +88,20 @@ def _mark(table: Table) -> str | None:
 
 
 def _type(table: Table, name: str, mark: str | None) -> pa.DataType:
-    """Whole numbers stay text unless they count up, since they may be labels such as 007."""
     if table.kind(name) != "number" or (column := table.parsed(name)).dtype.kind == "O":
         return TEXT
     if table.columns[name].str.contains("[.,]").any():
         return pa.float64() if mark else TEXT
-    counts_up = column.dtype.kind == "i" and column.is_monotonic_increasing and column.nunique() > FEWEST_ROWS / 5
-    return pa.int64() if counts_up else TEXT
+    return pa.int64() if column.dtype.kind == "i" else TEXT
+
+
+def _has_leading_zeros(rows: memoryview, delimiter: str | None) -> bool:
+    for start in range(0, len(rows), BLOCK):
+        codes = np.frombuffer(rows[start : start + BLOCK + 2], np.uint8)
+        starts = (codes[:-2] == ord(delimiter or "\n")) | (codes[:-2] <= ord('"'))  # a line end, a space or a quote
+        if (starts & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)).any():
+            return True
+    return False
 
 
 def _is_plain_text(source: Source, start: int, stop: int) -> bool:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tipwatch.core.errors import InputError
+from tipwatch.core.series.names import time_rank
 from tipwatch.files.refusals import Cure, ReadingError, choose, counted
 from tipwatch.files.source.cells import Cells, Row
 from tipwatch.files.source.opening import Source
@@ -25,6 +26,10 @@ def read(source: Source, cells: Cells | None = None, header: Row | None = None) 
     if header is None:
         header, start = find_header(source, cells, shape)
         header = header and fitted(header, shape, source)
+    if header and (beside := _side_by_side(cells[start:], header)):
+        columns = beside[pick_table(source, list(range(1, len(beside) + 1)), "tables side by side")]
+        part = Cells.of_columns(cells.columns[columns], cells.lines, np.full(len(cells), columns.stop - columns.start))
+        return read(source.with_options(table=None), replace(part, delimiter=cells.delimiter, comments=cells.comments))
     body = below = cells[start:]
     if shape.typed:
         body = without_footer(below, shape)
@@ -75,6 +80,15 @@ def remarks(source: Source, first_line: int) -> list[str]:
 
 def _no_data(source: Source) -> InputError:
     return InputError(f"{source.name} has a header but no data; give a file with rows under it.")
+
+
+def _side_by_side(body: Cells, header: Row) -> list[slice]:
+    """The runs of columns between empty ones, if several have a time and values of their own."""
+    unnamed = [at for at, name in enumerate(header.cells[: len(body.columns)]) if not name]
+    empty = [at for at in unnamed if not _holds_anything(body, at)]
+    runs = [slice(start + 1, stop) for start, stop in pairwise([-1, *empty, len(body.columns)]) if stop > start + 2]
+    timed = [run for run in runs if any(map(time_rank, header.cells[run]))]
+    return runs if len(timed) > 1 else []
 
 
 def _chosen_table(source: Source, cells: Cells, bounds: list[int]) -> Cells:

@@ -66,6 +66,8 @@ def plain_number(cell: str) -> str:
 @lru_cache(maxsize=10_000)
 def cell_kind(cell: str) -> Kind:
     """What one cell holds. A gap is "empty" however it is spelt."""
+    if cell.removeprefix("-").replace(".", "", 1).isdecimal():
+        return "number"
     if cell.lower() in GAPS:
         return "empty"
     if _DATE.fullmatch(cell):

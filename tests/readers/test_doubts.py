@@ -41,6 +41,7 @@ def write(tmp_path):
     [
         ("A BP,B BP,x\n" + rows(lambda t, x: f"{10 * t},{31 * t + 5},{x}"), "'A BP', 'B BP'", "time"),
         ("year,x,,year\n" + rows(lambda t, x: f"{1990 + t},{x},,{1950 + 2 * t}"), "'year [2]'", "time"),
+        ("year,x,,step,y\n" + rows(lambda t, x: f"{1990 + t},{x},,{2 * t},1"), "2 tables side by side", "table"),
         ("Date,x\n" + rows(lambda t, x: f"{43831 + t},{x}"), "serial date", "serial_dates"),
         ("age,x\n" + rows(lambda t, x: f"{t},{x}"), "toward the past", "direction"),
         ("date,x\n" + rows(lambda t, x: f"01/{t % 12 + 1}/{2000 + t // 12},{x}"), "day or the month", "dayfirst"),
@@ -66,6 +67,10 @@ def test_a_suspected_code_is_never_analysed_unasked(write, code):
     error = files.inspect(path).refusal
     assert (error.cause[:6], error.option) == ("Line 5", "missing")
     assert np.flatnonzero(files.read_series(path, missing=error.cures[0].value).isna()).tolist() == [3, 9, 20]
+
+
+def test_counting_rows_does_not_join_two_tables(write):
+    assert "start again on line 43" in files.inspect(write(f"year,x\n{YEARS}\n{YEARS}"), time="none").refusal.cause
 
 
 def test_cures_add_to_what_was_given(write):

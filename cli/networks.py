@@ -13,7 +13,6 @@ from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 
 LargestComponent = Annotated[bool, typer.Option("--largest-component", help="Keep a network file's largest piece.")]
-Undirected = Annotated[bool, typer.Option("--undirected", help="Take a network file's directed links as mutual.")]
 
 
 def open_network(path: Path, *, largest_component: bool = False, **how: Any) -> Any:

@@ -6,7 +6,7 @@ import networkx as nx
 import pandas as pd
 import pytest
 
-from tipwatch import files
+from tipwatch import abm, files
 from tipwatch.core.errors import InputError
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -127,3 +127,8 @@ def test_the_first_cure_of_a_refusal_reads_the_file(name, column, cause, length,
 def test_a_network(name, links):
     expected = nx.parse_edgelist(links.split(", "), comments=None, data=[("weight", float)])
     assert nx.relabel_nodes(files.read_network(SAMPLES / name), str).adj == expected.adj
+
+
+def test_a_files_weights_reach_the_theory():
+    graph = files.read_network(SAMPLES / "weighted-links.csv")
+    assert abm.critical_ratio(graph, payoff="averaged") == pytest.approx(2.113576615)

@@ -242,7 +242,9 @@ def test_a_table_says_why_a_column_stays_text(write):
 
 @pytest.mark.parametrize("text", ['run,C\n007,"1,898"\n008,102\n', "run;C\n007;1.898\n008;102\n"])
 def test_counts_are_whole_so_a_separator_marks_thousands(write, text):
-    table = read_runs(write(text))
+    mark = text[3]
+    others = [mark.join(["", "D", "CC", "CD", "DD"]), f"{mark}1" * 4, f"{mark}2" * 4]
+    table = read_runs(write("\n".join(map(str.__add__, text.splitlines(), others, strict=True))), {})
     assert (table["run"].tolist(), table["C"].astype(int).tolist()) == (["007", "008"], [1898, 102])
 
 

@@ -14,6 +14,7 @@ from tipwatch import abm, files, visualization
 from tipwatch.core.errors import InputError
 
 FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_2 = FORMAT_1.with_name("format_2")
 LABELS = ["Zoë", 7, (np.int64(1), "a"), "=cmd()", "7", 2.5]
 
 
@@ -122,6 +123,12 @@ def test_format_1_runs_still_open_and_replay():
     np.testing.assert_array_equal(model.datacollector.model_vars["cooperation"], games["cooperation"][1])
 
 
+def test_format_2_still_opens():
+    model = assert_replays(files.load(FORMAT_2 / "invasions.nc"))
+    assert model.grid.G.size("weight") == 23
+    assert files.load(FORMAT_2 / "table.parquet")["x"].tolist() == [1.5, 2]
+
+
 def test_format_1_runs_say_so_even_after_saving_them_again(tmp_path):
     files.save(files.load(FORMAT_1 / "invasions.nc").isel(run=[3]), tmp_path / "part.nc")
     assert files.load(tmp_path / "part.nc").attrs["tipwatch_format"] == 1
@@ -153,7 +160,7 @@ def test_format_1_sweep_still_opens_and_goes_on(tmp_path):
     folder = shutil.copytree(FORMAT_1 / "sweep", tmp_path / "sweep")
     grid = {"selection": [0.01, 0.1, 0.2]}
     grown = abm.sweep(abm.simulate_invasions, grid=grid, network=abm.SmallWorld(12), runs=50, out=folder)
-    pd.testing.assert_frame_equal(grown[:2], stored)
+    pd.testing.assert_frame_equal(grown[:2][list(stored)], stored)
     assert len(list(folder.glob("cells/*"))) == 3
     assert json.loads((folder / "study.json").read_text())["seed"] == 1
 

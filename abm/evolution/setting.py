@@ -146,7 +146,7 @@ class Setting:
             # An evolution's numbers may change in every generation, and its graph may have isolated nodes.
             suits = not (dynamics.mutates and dynamics.mutation in dynamics.varying)
         else:
-            suits = not dynamics.varying and source.is_connected and not callable(dynamics.fitness)
+            suits = not dynamics.varying and not callable(dynamics.fitness)
         return (
             suits
             and isinstance(dynamics.stages[0].game, PairGame)
@@ -155,6 +155,7 @@ class Setting:
             and dynamics.update == "asynchronous"
             and not (dynamics.self_play or dynamics.changer or source.weighted or source.directed or self.interaction)
             and bool((self.committed == FREE).all())
+            and source.is_connected
         )
 
     @property

@@ -45,7 +45,7 @@ class Arcs(NamedTuple):
         degrees = np.diff(self.starts)
         if self.weights is None:
             return degrees.astype(float)
-        return np.bincount(np.repeat(np.arange(len(degrees)), degrees), self.weights, len(degrees))
+        return np.add.reduceat(np.append(self.weights, 0), self.starts[:-1]) * (degrees > 0)
 
 
 class Source(ABC):

@@ -7,7 +7,7 @@ import numpy as np
 from tipwatch.abm.evolution.batches import NEVER, Bounds
 from tipwatch.abm.evolution.dynamics import Dynamics
 from tipwatch.abm.evolution.game import PairGame
-from tipwatch.abm.evolution.general import fermi, payoffs, updating
+from tipwatch.abm.evolution.general import fermi, payoffs, pots, turns, updating
 from tipwatch.abm.evolution.general.state import Links, State
 from tipwatch.abm.evolution.population import equip
 from tipwatch.abm.evolution.randomness import Random
@@ -16,6 +16,10 @@ from tipwatch.abm.evolution.starts import FREE
 from tipwatch.abm.networks import Arcs
 from tipwatch.core import checks
 from tipwatch.core.structs import address_of
+
+# In public goods a switch changes the payoffs of all who share a group with the node. Beyond this many, on average, it
+# is cheaper to work out two payoffs when they are compared.
+MOST_PAYOFFS_A_SWITCH = 45
 
 
 def new_state(setting: Setting, bounds: Bounds, *, seed: int = 0, run: int = 0, shortcuts: bool = True) -> State:
@@ -75,35 +79,37 @@ def _shared(setting: Setting, seed: int, run: int, shortcuts: bool) -> tuple[dic
     is_fermi = shortcuts and rule == "fermi" and not fields["synchronous"]
     sizes: dict[str, Any] = {"tally": ((n, strategies), float)}
     play, switch, refresh, move = updating.play_in_turn, updating.switch, updating.refresh, None
-    if in_pairs and is_fermi and strategies <= fermi.STRATEGY + 1:
+    if not in_pairs and game.cost:
+        fields |= _stakes(earning, paying, per_player=game.cost == "per_player")
+        is_simple = earning is paying and earning.weights is None and not averaged
+        has_words = is_fermi and is_simple and (reach**2).mean() <= MOST_PAYOFFS_A_SWITCH
+    else:
+        has_words = is_fermi and in_pairs and strategies <= fermi.STRATEGY + 1
+    if has_words:
         if averaged:
-            earning, paying = (
-                _divided(earning, np.repeat(divisor, np.diff(earning.starts))),
-                _divided(paying, divisor[paying.neighbours]),
-            )
-        fields |= {
-            "heaviest": 1 if averaged else max(reach.max(), 1),
-            "symmetric": earning is paying and not dynamics.self_play,
-        }
-        sizes = {"words": (n, int), "bars": (fermi.BINS + 1, int)}
-        sizes |= {"scaled": (strategies**2, float), "changes": (strategies**2, int)}
-        play, switch, refresh, earn = fermi.play_pairs, fermi.switch_words, fermi.refresh_words, fermi.earn_from_words
+            earning = _divided(earning, np.repeat(divisor, np.diff(earning.starts)))
+            paying = _divided(paying, divisor[paying.neighbours])
+        fields["heaviest"] = 1 if averaged else max(reach.max(), 1)
+        fields["symmetric"] = earning is paying and not dynamics.self_play
+        sizes = {"words": (n, int), "bars": (turns.BINS + 1, int)}
+        sizes |= {"scaled": (len(game.numbers), float), "changes": (len(game.numbers), int)}
+        play, switch, refresh, earn = fermi.play_words, fermi.switch_words, fermi.refresh_words, fermi.earn_from_words
     elif in_pairs:
         paying = _on_grid(paying, totals)
         fields["blank"] = totals if paying.weights is None else np.bincount(paying.neighbours, paying.weights, n)
         earn, move = payoffs.earn_in_pairs, payoffs.move_in_pairs
     elif game.cost:
-        fields |= _pots(earning, paying, per_player=game.cost == "per_player")
+        fields["blank"] = _full_pots(earning, fields["stake"], fields["portion"])
         sizes = {"tally": ((n, 1), float), "members": (strategies, int)}
         earn, move = payoffs.earn_public_goods, payoffs.move_public_goods
-        play = fermi.play_public_goods if is_fermi else play
+        play = pots.play_pots if is_fermi else play
     else:
         fields["blank"], sizes["members"] = np.diff(paying.starts) + 1.0, (strategies, int)
         earn, move = None, payoffs.move_in_groups
 
     if play is not updating.play_in_turn:
         fields |= _models(learning, fields["committed"])
-        sizes["turns"] = (4, fermi.AHEAD), np.uint32
+        sizes["turns"] = (4, turns.AHEAD), np.uint32
     else:
         fields["rule"] = rule.address
     if rule.by_fitness:
@@ -139,12 +145,14 @@ def _on_grid(paying: Arcs, totals: np.ndarray) -> Arcs:
     return paying._replace(weights=np.round(paying.weights / grid) * grid)
 
 
-def _pots(earning: Arcs, paying: Arcs, *, per_player: bool) -> dict[str, np.ndarray]:
-    groups, portion = np.diff(earning.starts), 1 / (np.diff(paying.starts) + 1)
-    stake = 1 / (groups + 1) if per_player else np.ones(len(groups))
-    paid = np.repeat(stake, groups) * portion[earning.neighbours] + payoffs.GRID - payoffs.GRID
-    blank = np.bincount(earning.neighbours, paid, len(groups)) + (stake * portion + payoffs.GRID - payoffs.GRID)
-    return {"stake": stake, "portion": portion, "blank": blank}
+def _stakes(earning: Arcs, paying: Arcs, *, per_player: bool) -> dict[str, np.ndarray]:
+    groups = np.diff(earning.starts) + 1
+    return {"stake": 1 / groups if per_player else np.ones(len(groups)), "portion": 1 / (np.diff(paying.starts) + 1)}
+
+
+def _full_pots(earning: Arcs, stake: np.ndarray, portion: np.ndarray) -> np.ndarray:
+    paid = np.repeat(stake, np.diff(earning.starts)) * portion[earning.neighbours] + payoffs.GRID - payoffs.GRID
+    return np.bincount(earning.neighbours, paid, len(stake)) + (stake * portion + payoffs.GRID - payoffs.GRID)
 
 
 def _models(learning: Arcs, committed: np.ndarray) -> dict[str, Any]:
@@ -161,5 +169,5 @@ def _models(learning: Arcs, committed: np.ndarray) -> dict[str, Any]:
         starts = np.append(0, np.cumsum(degrees)).astype(np.int32)
     models, aliases = _links(Arcs(starts, others)), np.empty((0 if weights is None else len(others), 3), np.uint32)
     if weights is not None:
-        fermi.fill_aliases(models.starts, models.others, weights, aliases)
+        turns.fill_aliases(models.starts, models.others, weights, aliases)
     return {"models": models, "aliases": aliases, "regular": degrees[0] if (degrees == degrees[0]).all() else 0}

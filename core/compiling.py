@@ -34,7 +34,7 @@ def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> A
     with _choosing_folder:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
         try:
-            return numba.njit(function, cache=folder is not None, nogil=True, **options)
+            return numba.njit(function, cache=folder is not None, nogil=True, no_cfunc_wrapper=True, **options)
         finally:
             numba.config.CACHE_DIR = users_folder
 

@@ -62,7 +62,7 @@ def _long_run_share(shares: np.ndarray) -> intervals.Estimate:
     """Generations are not independent but runs are, so each run gives one number."""
     means = shares.mean(axis=1)
     found = intervals.mean(means)
-    if not np.isin(shares[:, -1], (0, 1)).any() or len(means) < 2:
+    if not np.isin(shares[:, shares.shape[1] // 2 :], (0, 1)).all(axis=1).any() or len(means) < 2:
         return intervals.Estimate(found.value, *np.clip([found.low, found.high], 0, 1).tolist())
     # Where a strategy can die out or fix, a few runs that agree say little about the next one. Shares lie from 0 to 1,
     # so they vary no more than tosses of a coin do.

@@ -70,7 +70,8 @@ class GivenGraph(Source):
     @cached_property
     def components(self) -> int:
         """The number of pieces, whichever way the arcs point."""
-        return self.n - self.link_count + len(find_components(self.links, self.n)[1])
+        spares = find_components(self.links, self.n, np.empty(self.n, np.int64), np.empty(self.link_count, np.int64))
+        return self.n - self.link_count + spares
 
     @property
     def is_connected(self) -> bool:

@@ -5,7 +5,7 @@ import json
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class Recipe(Source):
     def stack(self, seed: int, runs: np.ndarray) -> Adjacency:
         graphs = self._empty_stack(len(runs))
         kind, shape = self._generator()
-        generators.draw_graphs(kind, float(shape), self.is_connected, seed, np.array(runs, np.int64), *graphs)
+        generators.draw_graphs(kind, float(shape), self.is_connected, seed, np.array(runs, np.int64), graphs)
         return graphs
 
     def record(self, dataset: xr.Dataset) -> None:
@@ -78,7 +78,7 @@ class Recipe(Source):
         if self.mean_degree % 2 or not self.mean_degree:
             raise InputError(f"mean_degree is {self.mean_degree}; {type(self).__name__} needs an even one, such as 4.")
 
-    def _generator(self) -> tuple[int, float]:
+    def _generator(self) -> tuple[Any, float]:
         raise NotImplementedError
 
 
@@ -93,8 +93,8 @@ class SmallWorld(Recipe):
         self._check_even_degree()
         self._keep("rewiring", checks.number("rewiring", self.rewiring, low=0, high=1))
 
-    def _generator(self) -> tuple[int, float]:
-        return generators.SMALL_WORLD, self.rewiring
+    def _generator(self) -> tuple[Any, float]:
+        return generators.small_world, self.rewiring
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,8 +104,8 @@ class RandomNetwork(Recipe):
     name = "random"
     connected: bool = True
 
-    def _generator(self) -> tuple[int, float]:
-        return generators.RANDOM, 0
+    def _generator(self) -> tuple[Any, float]:
+        return generators.random, 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,8 +122,8 @@ class BarabasiAlbert(Recipe):
     def _check(self) -> None:
         self._check_even_degree()
 
-    def _generator(self) -> tuple[int, float]:
-        return generators.PREFERENTIAL, self.mean_degree // 2
+    def _generator(self) -> tuple[Any, float]:
+        return generators.preferential, self.mean_degree // 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,8 +141,8 @@ class Goh(Recipe):
     def _check(self) -> None:
         self._keep("gamma", checks.number("gamma", self.gamma, low=0, high=2))
 
-    def _generator(self) -> tuple[int, float]:
-        return generators.STATIC, self.gamma
+    def _generator(self) -> tuple[Any, float]:
+        return generators.static, self.gamma
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +171,13 @@ class Lattice(Recipe):
         shifts = [(0, 1), (1, 0), (1, 1), (1, -1)][: int(self.mean_degree) // 2]
         links = np.stack([np.stack([grid, np.roll(grid, shift, (0, 1))], axis=-1) for shift in shifts])
         graphs = self._empty_stack(1)
-        fill_adjacency(links.reshape(-1, 2), graphs.starts[0], graphs.neighbours[0])
+        fill_adjacency(
+            links.reshape(-1, 2),
+            graphs.starts[0],
+            graphs.neighbours[0],
+            np.empty(self.n, np.int64),
+            np.empty(2 * self.link_count, np.int32),
+        )
         return graphs
 
     def __getstate__(self) -> dict[str, float]:

@@ -118,23 +118,30 @@ class Source(ABC):
 
 
 @compiled
-def fill_adjacency(links: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> None:
-    """Fill the arrays from distinct links. Neighbours ascend, so a run does not depend on the order of the links."""
+def fill_adjacency(
+    links: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, free: np.ndarray, unsorted: np.ndarray
+) -> None:
+    """Fill the arrays from distinct links. Neighbours ascend, so a run does not depend on the order of the links.
+
+    `free` and `unsorted` are room to work in, as long as `starts` and `neighbours`.
+    """
     n = len(starts) - 1
-    starts[:] = 0
+    for node in range(n + 1):
+        starts[node] = 0
     for link in range(len(links)):
         starts[links[link, 0] + 1] += 1
         starts[links[link, 1] + 1] += 1
     for node in range(n):
         starts[node + 1] += starts[node]
-    unsorted, free = np.empty_like(neighbours), starts.copy()
+        free[node] = starts[node]
     for link in range(len(links)):
         for end in range(2):
             node = links[link, end]
             unsorted[free[node]] = links[link, 1 - end]
             free[node] += 1
     # The matrix is symmetric, so transposing it changes nothing but sorts each row.
-    free = starts.copy()
+    for node in range(n):
+        free[node] = starts[node]
     for node in range(n):
         for slot in range(starts[node], starts[node + 1]):
             neighbours[free[unsorted[slot]]] = node
@@ -142,10 +149,14 @@ def fill_adjacency(links: np.ndarray, starts: np.ndarray, neighbours: np.ndarray
 
 
 @compiled
-def find_components(links: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """One representative node of each node's component, and the links that can all go without splitting any."""
-    leader = np.arange(n)
-    spare, spares = np.empty(len(links), np.int64), 0
+def find_components(links: np.ndarray, n: int, leader: np.ndarray, spare: np.ndarray) -> int:
+    """Write one `leader` for each node's component, and the `spare` links, which can all go without splitting any.
+
+    Returns the number of spare links.
+    """
+    for node in range(n):
+        leader[node] = node
+    spares = 0
     for link in range(len(links)):
         a, b = _find(leader, links[link, 0]), _find(leader, links[link, 1])
         leader[max(a, b)] = min(a, b)
@@ -153,7 +164,7 @@ def find_components(links: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         spares += a == b
     for node in range(n):
         leader[node] = leader[leader[node]]
-    return leader, spare[:spares]
+    return spares
 
 
 @njit(inline="always")

@@ -92,7 +92,8 @@ def _shared(setting: Setting, seed: int, run: int, shortcuts: bool) -> tuple[dic
         fields["heaviest"] = 1 if averaged else max(reach.max(), 1)
         fields["symmetric"] = earning is paying and not dynamics.self_play
         sizes = {"words": (n, int), "bars": (turns.BINS + 1, int)}
-        sizes |= {"scaled": (len(game.numbers), float), "changes": (len(game.numbers), int)}
+        for name, kind in {"scaled": float, "scaled_given": float, "whole": int, "whole_given": int}.items():
+            sizes[name] = len(game.numbers), kind
         play, switch, refresh, earn = fermi.play_words, fermi.switch_words, fermi.refresh_words, fermi.earn_from_words
     elif in_pairs:
         paying = _on_grid(paying, totals)

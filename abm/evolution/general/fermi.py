@@ -108,36 +108,44 @@ def _contribute(state: State, node: int, sign: int) -> None:
 
 @inlined
 def _meet_as(state: State, node: int, old: int, new: int) -> None:
+    """In a matrix game, a node meets its partners with another strategy."""
     words, paying, strategies = state.words, state.paying, uint64(len(state.census))
-    (start, stop), word = slots(paying, node), int64(new)
+    (slot, stop), word = slots(paying, node), int64(new)
+    before, after = old * strategies, new * strategies
     if len(paying.weights):
-        for slot in range(start, stop):
+        while slot < stop:
             other, amount = paying.others[slot], paying.weights[slot]
             theirs = uint64(words[other] & STRATEGY)
-            words[other] += _term(state, amount, theirs, new) - _term(state, amount, theirs, old)
-            word += _term(state, amount, new, theirs)
+            gain = _term(amount, state.scaled_given[after + theirs]) - _term(
+                amount, state.scaled_given[before + theirs]
+            )
+            words[other] += gain
+            word += _term(amount, state.scaled[after + theirs])
+            slot += uint64(1)
     else:
-        changes = state.changes
-        for slot in range(start, stop):
+        while slot < stop:
             other = paying.others[slot]
             theirs = uint64(words[other] & STRATEGY)
-            words[other] += changes[theirs * strategies + new] - changes[theirs * strategies + old]
-            word += changes[new * strategies + theirs]
+            words[other] += state.whole_given[after + theirs] - state.whole_given[before + theirs]
+            word += state.whole[after + theirs]
+            slot += uint64(1)
     words[node] = word if state.symmetric else _word(state, node, new)
 
 
 @inlined
-def _term(state: State, amount: float, own: int, other: int) -> int:
-    return int64(amount * state.scaled[own * uint64(len(state.census)) + other]) << STRATEGY_BITS
+def _term(amount: float, scaled: float) -> int:
+    return int64(amount * scaled) << STRATEGY_BITS
 
 
 @inlined
 def _word(state: State, node: int, own: int) -> int:
-    word = int64(own)
+    word, row = int64(own), own * uint64(len(state.census))
     if state.self_play:
-        word += _term(state, 1 / state.divisor[node] if len(state.divisor) else 1.0, own, own)
+        word += _term(1 / state.divisor[node] if len(state.divisor) else 1.0, state.scaled[row + own])
     for slot in range(*slots(state.earning, node)):
-        word += _term(state, weight(state.earning, slot), own, uint64(state.playing[state.earning.others[slot]]))
+        word += _term(
+            weight(state.earning, slot), state.scaled[row + uint64(state.playing[state.earning.others[slot]])]
+        )
     return word
 
 
@@ -164,8 +172,9 @@ def refresh_words(state: State) -> None:
     # A power of two, so that whole payoffs stay whole. The largest payoff keeps 51 bits.
     state.scale = 2.0 ** (51 - math.ceil(math.log2(largest)))
     for index in range(len(state.scaled)):
-        state.scaled[index] = state.numbers[index] * state.scale
-        state.changes[index] = int64(state.scaled[index]) << STRATEGY_BITS
+        mirrored = index % len(state.census) * len(state.census) + index // len(state.census)
+        state.scaled[index] = state.scaled_given[mirrored] = state.numbers[index] * state.scale
+        state.whole[index] = state.whole_given[mirrored] = _term(1.0, state.scaled[index])
     for index in range(BINS + 1):
         bar = LOGITS[index] / state.selection * state.scale * 2**STRATEGY_BITS if LOGITS[index] else 0.0
         # The margin covers the strategy's bits.

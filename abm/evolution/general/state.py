@@ -79,8 +79,11 @@ class State(Population):
     bars: Integers
     words: Integers
     scale: float
+    # The game's numbers times `scale`, and as words. A `given` table is transposed: what the partner earns.
     scaled: Floats
-    changes: Integers
+    scaled_given: Floats
+    whole: Integers
+    whole_given: Integers
     heaviest: float
     symmetric: bool
 

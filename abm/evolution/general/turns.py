@@ -31,25 +31,37 @@ def draw_turns(state: State, until: int) -> int:
     stream, turns, half, n = state.rng.stream, state.turns, uint64(32), uint64(uint32(state.n))
     nodes, models, bins, spare = turns[NODE], turns[MODEL], turns[BIN], turns[SPARE]
     starts, others, degree = state.models.starts, state.models.others, uint64(uint32(state.regular))
+    aliases = state.aliases.ravel()
     for turn in range(count):
         bits = next_bits(stream + uint64(turn) * INCREMENT)[1]
         product = (bits >> half) * n + ((uint64(uint32(bits)) * n) >> half)
-        node, place = product >> half, uint64(uint32(product)) * degree
-        nodes[turn], bins[turn] = node, bits & uint64(BINS - 1)
-        models[turn], spare[turn] = node * degree + (place >> half), place if degree else product
-    if not degree:
+        nodes[turn], spare[turn], bins[turn] = product >> half, product, bits & uint64(BINS - 1)
+    if len(aliases) and degree:
         for turn in range(count):
-            start, stop = starts[nodes[turn]], starts[uint64(nodes[turn]) + uint64(1)]
-            place = uint64(spare[turn]) * uint64(uint32(stop - start))
-            models[turn], spare[turn] = start + (place >> half), place
-    if len(state.aliases):
+            place = spare[turn] * degree
+            models[turn] = _alias(aliases, nodes[turn] * degree + (place >> half), uint32(place))
+    elif len(aliases):
         for turn in range(count):
-            slot = models[turn]
-            models[turn] = state.aliases[slot, uint64(1) + uint64(spare[turn] >= state.aliases[slot, 0])]
+            models[turn] = _alias(aliases, *_slot(starts, nodes[turn], spare[turn]))
+    elif degree:
+        for turn in range(count):
+            models[turn] = others[nodes[turn] * degree + ((spare[turn] * degree) >> half)]
     else:
         for turn in range(count):
-            models[turn] = others[models[turn]]
+            models[turn] = others[_slot(starts, nodes[turn], spare[turn])[0]]
     return count
+
+
+@inlined
+def _alias(aliases: np.ndarray, slot: int, lot: int) -> int:
+    return aliases[uint64(3) * slot + uint64(1) + uint64(lot >= aliases[uint64(3) * slot])]
+
+
+@inlined
+def _slot(starts: np.ndarray, node: int, bits: int) -> tuple[int, int]:
+    """A random one of the node's slots, and the bits that are left."""
+    place = uint64(bits) * uint64(uint32(starts[uint64(node) + uint64(1)] - starts[node]))
+    return starts[node] + (place >> uint64(32)), uint32(place)
 
 
 @inlined

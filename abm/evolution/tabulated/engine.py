@@ -1,10 +1,11 @@
 """One run from start to end. The Mesa model and the ensembles both play through `begin` and `advance`."""
 
+from typing import Any
+
 import numpy as np
 from numba import uint64
 
 from tipwatch.abm.evolution.batches import LOOK_EVERY, NEVER, UPDATES_A_CALL, Batch, Openings, Results
-from tipwatch.abm.evolution.rules import BIRTH_DEATH
 from tipwatch.abm.evolution.tabulated.birth_death import play_birth_death, reweigh, reweigh_around
 from tipwatch.abm.evolution.tabulated.local_rules import play_locally
 from tipwatch.abm.evolution.tabulated.state import (
@@ -31,11 +32,7 @@ def begin(state: State, graph: Adjacency, tables: Tables, openings: Openings, ba
     clear(state)
     status.stream = open_stream(batch.seed, batch.number[run], batch.purpose)
     status.step, status.stage = openings.steps[batch.opening[run]], 0
-    if tables.rule == BIRTH_DEATH and reach < n and status.weighed_stage == 0:
-        for index in range(reach):
-            reweigh(state, graph, tables, np.int64(state.reached[index]))
-    else:
-        status.weighed_stage = -1
+    _clear_tree(state.tree, state, graph, tables, reach)
     for index in range(openings.bounds[batch.opening[run]], openings.bounds[batch.opening[run] + 1]):
         intervene(state, graph, tables, np.int64(openings.nodes[index]))
     # Floyd's sampling gives a uniform set in one draw a member.
@@ -51,8 +48,32 @@ def intervene(state: State, graph: Adjacency, tables: Tables, node: int) -> None
     switch(state, graph, uint64(node))
     extend_reach(state, graph, uint64(node))
     state.status[0].due = 0
-    if tables.rule == BIRTH_DEATH:
-        reweigh_around(state, graph, tables, uint64(node))
+    _keep_tree(state.tree, state, graph, tables, uint64(node))
+
+
+# numba leaves out a branch that tests an argument of the type None.
+@inlined
+def _clear_tree(tree: Any, state: State, graph: Adjacency, tables: Tables, reach: int) -> None:
+    if tree is not None:
+        if reach < len(state.situation) and state.status[0].weighed_stage == 0:
+            for index in range(reach):
+                reweigh(state, graph, tables, np.int64(state.reached[index]))
+        else:
+            state.status[0].weighed_stage = -1
+
+
+@inlined
+def _keep_tree(tree: Any, state: State, graph: Adjacency, tables: Tables, node: int) -> None:
+    if tree is not None:
+        reweigh_around(state, graph, tables, node)
+
+
+@inlined
+def _play(tree: Any, state: State, graph: Adjacency, tables: Tables, until: int) -> None:
+    if tree is None:
+        play_locally(state, graph, tables, until)
+    else:
+        play_birth_death(state, graph, tables, until)
 
 
 @kernel
@@ -71,10 +92,8 @@ def advance(state: State, graph: Adjacency, tables: Tables, until: int) -> None:
         stop = min(until, tables.stage_ends[status.stage], status.next_mutation - 1)
         if stop == status.step:
             _mutate(state, graph, tables)
-        elif tables.rule == BIRTH_DEATH:
-            play_birth_death(state, graph, tables, stop)
         else:
-            play_locally(state, graph, tables, stop)
+            _play(state.tree, state, graph, tables, stop)
 
 
 @inlined

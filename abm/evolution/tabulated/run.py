@@ -23,7 +23,10 @@ class TabulatedRun(Run):
         super().__init__(setting)
         graphs, self._tables = _prepared(setting, 0, np.zeros(1, np.int64))
         self._graph = Adjacency(graphs.starts[0], graphs.neighbours[0])
-        self._state, self._features = new_state(setting.n, with_tree=True), np.zeros(len(FEATURES), np.int32)
+        self._state, self._features = (
+            new_state(setting.n, with_tree=setting.dynamics.rule.by_fitness),
+            np.zeros(len(FEATURES), np.int32),
+        )
         _bound(self._state, setting, Bounds())
         settle(self._state, self._graph, self._tables.first)
         engine.begin(self._state, self._graph, self._tables, openings, Batch.of_one(seed, number), 0)
@@ -87,6 +90,7 @@ class TabulatedRun(Run):
     def enter(self, dynamics: Dynamics) -> None:
         self._tables, before, status = tabulate(dynamics, self._graph.starts), self._tables, self._state.status
         status["due"], status["stage"], status["weighed_stage"] = 0, 0, -1
+        self._state = self._state._replace(tree=np.zeros((2 * self.setting.n, 2)) if dynamics.rule.by_fitness else None)
         if self._tables.mutation != before.mutation:
             status["next_mutation"] = 0
 

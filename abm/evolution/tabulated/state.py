@@ -3,7 +3,7 @@
 Indices are unsigned in the hot paths, which spares numba's test for negative ones.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, njit, uint64
@@ -50,12 +50,12 @@ class State(NamedTuple):
     baseline: np.ndarray  # each node's situation when all cooperate
     reached: np.ndarray  # the nodes that have ever defected or had a defecting neighbour; no other can switch
     is_reached: np.ndarray
-    tree: np.ndarray  # birth-death's sums; see birth_death.py
+    tree: Any  # birth-death's sums, or None, which spares compiling that rule; see birth_death.py
 
 
 def new_state(n: int, *, with_tree: bool) -> State:
     """Room for a run on n nodes. `settle` must be called next."""
-    tree = np.zeros((2 * n if with_tree else 0, 2))
+    tree = np.zeros((2 * n, 2)) if with_tree else None
     nodes = (np.zeros(n, np.uint32) for _ in range(3))
     return State(np.zeros(1, STATUS), *nodes, np.zeros(n, np.bool_), tree)  # type: ignore[call-arg]
 

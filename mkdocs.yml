@@ -16,6 +16,7 @@ nav:
       - tutorial-intervention.md
   - How to:
       - own-model.md
+      - evolution.md
       - models.md
       - public-goods-model.md
       - populations.md
@@ -29,6 +30,7 @@ nav:
       - seeds.md
   - Evidence:
       - transition-risk.md
+      - classic-results.md
       - graph-games.md
       - public-goods.md
       - lotka-volterra.md

@@ -1,7 +1,8 @@
 """Richer games beside plain numba loops, on one thread and by processor time.
 
 tipwatch's whole public call is timed, with its set-up and its record of every generation, and it is credited only with
-the updates before a run ends. Of the plain loop, only the compiled function is timed.
+the updates before a run ends. Both play a span in which few runs do. Of the plain loop, only the compiled function is
+timed.
 """
 
 import subprocess
@@ -27,7 +28,7 @@ NETWORKS = {
     "scale-free": (abm.BarabasiAlbert, 2.6),
 }
 SIZES = (1024, 10_000, 1_000_000)
-UPDATES = 8_000_000
+UPDATES = 4_000_000
 
 
 def seconds(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -36,9 +37,16 @@ def seconds(call: Callable[[], Any]) -> tuple[float, Any]:
     return time.process_time() - began, result
 
 
-def our_rate(graph: Any, updates: int, **settings: Any) -> float:
+def span(graph: Any, **settings: Any) -> int:
+    """The generations to play: at most 200, and no more than the shortest of a few runs lasts."""
+    if graph.n > 100_000:
+        return 10
+    shares = abm.simulate_evolution(graph, generations=200, runs=2, rng=2, progress=False, **settings)["shares"]
+    return int((shares[:, 1:].max("strategy") < 1).sum("generation").min())
+
+
+def our_rate(graph: Any, generations: int, updates: int, **settings: Any) -> float:
     """Millions of updates a second."""
-    generations = max(10, min(updates // graph.n, 500))
     runs = max(1, updates // (generations * graph.n))
     simulate = partial(abm.simulate_evolution, graph, rng=1, workers=1, progress=False, **settings)
     simulate(generations=0, runs=1)
@@ -48,8 +56,7 @@ def our_rate(graph: Any, updates: int, **settings: Any) -> float:
     return (result["shares"].values[:, 1:].max(axis=2) < 1).sum() * graph.n / taken / 1e6
 
 
-def plain_rate(loop: Callable[..., Any], n: int, updates: int) -> float:
-    generations = max(3, min(updates // n, 500))
+def plain_rate(loop: Callable[..., Any], n: int, generations: int, updates: int) -> float:
     runs = max(1, updates // (generations * n))
     loop(0, 0)
     return runs * generations * n / seconds(lambda: [loop(generations, run) for run in range(runs)])[0] / 1e6
@@ -73,11 +80,12 @@ def against_plain_loops() -> None:
                 if isinstance(game, abm.GroupGame):
                     loop = partial(plain_games._group_game, *arrays, r, beta)
                 else:
-                    loop = partial(
-                        plain_games._pair_game, *arrays, matrix.data, game.matrix, beta
-                    )
-                plain = plain_rate(loop, n, UPDATES // 4)
-                ours = our_rate(source, UPDATES, game=game, rule="fermi", selection=beta)
+                    loop = partial(plain_games._pair_game, *arrays, matrix.data, game.matrix, beta)
+                settings = {"game": game, "rule": "fermi", "selection": beta}
+                generations = span(source, **settings)
+                # Of a million nodes, the plain loop plays only the first generations.
+                plain = plain_rate(loop, n, min(generations, UPDATES // 2 // n), UPDATES // 4)
+                ours = our_rate(source, generations, UPDATES, **settings)
                 case = {"game": title, "network": name, "N": f"{n:,}"}
                 rows.append({**case, "plain loop": plain, "tipwatch": ours, "ratio": ours / plain})
     print_table("The Fermi rule, in millions of updates a second", rows)
@@ -101,7 +109,7 @@ def own_rules() -> None:
         copies = rng.chance(1 / (1 + np.exp(-population.selection * advantage)))
         return population.strategy[model] if copies else population.strategy[node]
 
-    rows, rate = [], partial(our_rate, abm.Lattice(10_000), UPDATES // 2, game=abm.MatrixGame(CYCLE), selection=1)
+    rows, rate = [], partial(our_rate, abm.Lattice(10_000), 200, UPDATES // 4, game=abm.MatrixGame(CYCLE), selection=1)
     for rule in (best, fermi):
         # The built-in function as a user's rule has none of the engine's shortcuts.
         own, plain, built_in = (
@@ -115,7 +123,7 @@ def own_rules() -> None:
 
 def first_update() -> None:
     script = """
-import resource, sys, time
+import sys, time
 import numpy as np, scipy.sparse
 from tipwatch import abm
 n, kind = int(sys.argv[1]), sys.argv[2]
@@ -127,7 +135,7 @@ if kind == "matrix":
 began = time.process_time()
 abm.simulate_evolution(network, rule="fermi", generations=1, runs=1)
 assert "networkx" not in sys.modules
-print(time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+print(time.process_time() - began, int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)
 """
     rows = []
     for kind in ("matrix", "links"):

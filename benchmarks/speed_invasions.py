@@ -1,11 +1,12 @@
 """The invasion engine beside a plain numba loop, EGTtools and plain Mesa. Whole public calls are timed."""
 
 import itertools
+import json
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -66,21 +67,19 @@ def small_invasion_of_a_large_graph() -> None:
 
 
 def against_egttools() -> None:
-    from egttools.behaviors.NormalForm.TwoActions import Cooperator, Defector
-    from egttools.games import NormalFormNetworkGame
-    from egttools.numerical import NetworkEvolver
-    from egttools.numerical.structure import Network
-
-    rows, strategies = [], [Defector(), Cooperator()]
-    game = NormalFormNetworkGame(1, np.array([[0, 1.6], [-0.6, 1]]), strategies)
-    for (n, degree), beta in itertools.product(((100, 4), (1000, 4), (1000, 10)), (0.01, 0.1, 1)):
-        # EGTtools plays a set number of updates even once frozen, so both get a span in which few runs freeze.
-        graph, updates, runs = abm.SmallWorld(n, mean_degree=degree).build(1), 10 * n, 20_000 // n
-        structure = Network(2, beta, 0.0, nx.to_dict_of_lists(graph), game)
-        evolve = partial(NetworkEvolver.evolve, updates, np.array([n // 10, n - n // 10], np.uint64), structure)
-        began = time.perf_counter()
-        defectors = np.mean([evolve()[0] for _ in range(runs)])
-        theirs = runs * updates / (time.perf_counter() - began) / 1e6
+    sizes = list(itertools.product(((100, 4), (1000, 4), (1000, 10)), (0.01, 0.1, 1)))
+    graphs = [abm.SmallWorld(n, mean_degree=degree).build(1) for (n, degree), _ in sizes]
+    # EGTtools plays a set number of updates even once one strategy has fixed, so both get a span in which few do.
+    cases = [
+        {"neighbours": [list(graph[node]) for node in graph], "beta": beta, "updates": 10 * n, "runs": 20_000 // n}
+        for graph, ((n, _), beta) in zip(graphs, sizes, strict=True)
+    ]
+    script = Path(__file__).parent / "baselines" / "egttools_fermi.py"
+    command = [sys.executable, "-m", "uv", "run", "--quiet", "--script", script]
+    rows, results = [], json.loads(subprocess.check_output(command, input=json.dumps(cases), text=True))
+    for ((n, degree), beta), graph, asked, result in zip(sizes, graphs, cases, results, strict=True):
+        updates, runs, defectors = asked["updates"], asked["runs"], result["defectors"]
+        theirs = runs * updates / result["seconds"] / 1e6
         settings = {"rule": "fermi", "selection": beta, "window": 2, "record_every": updates, "max_steps": updates}
         ours = rate(partial(our_steps, graph, runs=100 * runs, **settings))
         ends = simulate(graph, runs=10 * runs, **settings)["counts"].values[:, 1, 1]

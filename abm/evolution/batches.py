@@ -11,7 +11,7 @@ NEVER = 2**62 + 1
 # Between two calls, Ctrl-C is heard.
 UPDATES_A_CALL = 2**18
 # The generations between two counts of the nodes whose fitness is at its floor.
-LOOK_EVERY = 4
+LOOK_EVERY = 8
 
 
 class Openings(NamedTuple):
@@ -70,11 +70,15 @@ class Batch(NamedTuple):
 
 
 class Bounds(NamedTuple):
-    """A run is over once the count of `strategy` is at or below `low`, or at or above `high`."""
+    """A run is over once the count of `strategy` is at or below `low`, or at or above `high`.
+
+    With `by_generation`, only `low` counts, and only after whole generations.
+    """
 
     strategy: int = 1
     low: int = -1
     high: int = NEVER
+    by_generation: bool = False
 
 
 class Results(NamedTuple):

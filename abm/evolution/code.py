@@ -18,7 +18,7 @@ from tipwatch.core.errors import InputError
 from tipwatch.core.structs import address_of
 
 # A function in, and the compiled function with its result's and arguments' types out.
-type Builder = Callable[[Any], tuple[Any, tuple[Any, ...]]]
+type Builder = Callable[..., tuple[Any, tuple[Any, ...]]]
 
 _compiled: dict[tuple[Any, ...], tuple[Any, int]] = {}
 _compiling = threading.RLock()
@@ -42,13 +42,13 @@ class Code:
         _seen[fingerprint := self.fingerprint()] = owner
         return fingerprint
 
-    def address(self, build: Builder) -> int:
+    def address(self, build: Builder, *details: Any) -> int:
         """Where the compiled code starts. numba freezes outer values, so it is compiled again if one has changed."""
-        key = build, getattr(self.function, "__code__", id(self.function)), self.fingerprint()
+        key = build, details, getattr(self.function, "__code__", id(self.function)), self.fingerprint()
         with _compiling:
             if key not in _compiled:
                 try:
-                    dispatcher, kinds = build(self.function)
+                    dispatcher, kinds = build(self.function, *details)
                     _compiled[key] = dispatcher, address_of(dispatcher, *kinds)
                 except Exception as error:
                     raise InputError(self._explain(error)) from None
@@ -71,7 +71,7 @@ class Code:
             if used is random or used is np.random:
                 cure = "draw from rng instead" if "rng" in arguments else "leave chance to the rule"
                 raise InputError(f"{self._at(step.line_number)} uses random numbers that no seed repeats; {cure}.")
-            if step.opname in ("COMPARE_OP", "CONTAINS_OP") and _is_text(before):
+            if "rng" in arguments and step.opname in ("COMPARE_OP", "CONTAINS_OP") and _is_text(before):
                 raise InputError(
                     f"{self._at(step.line_number)} compares with a name; a strategy is its position, as in == 0."
                 )
@@ -113,6 +113,14 @@ def source_of(code: CodeType) -> str:
         return inspect.getsource(code)
     except OSError:
         return ""
+
+
+def mentions_text(function: Any) -> bool:
+    """Whether the function holds or uses a string, apart from its docstring."""
+    outer = (
+        each for value in _outer_values(function).values() for each in (value if isinstance(value, tuple) else [value])
+    )
+    return any(map(_is_text, _instructions(function.__code__))) or any(isinstance(each, str) for each in outer)
 
 
 def _is_text(step: dis.Instruction) -> bool:

@@ -71,7 +71,7 @@ def simulate_invasions(
     Returns:
         `counts` (run, step, feature), and for each run `collapsed`, `recovered`, `finished` and `steps`, idle ones
         included. An unfinished run is neither collapsed nor recovered. `floored` is the mean share of nodes whose
-        fitness was 0, counted every fourth generation. The attributes hold the parameters and the seed.
+        fitness was 0, counted every eighth generation. The attributes hold the parameters and the seed.
     """
     dynamics = {"game": game, "selection": selection, "rule": rule, "payoff": payoff, "fitness": fitness}
     setting = Setting.of(network, weight=weight, mutation=mutation, **dynamics)  # type: ignore[arg-type]

@@ -20,8 +20,9 @@ class GroupGame(AnyGame):
     A link's weight multiplies what a node earns from that neighbour's group.
 
     Args:
-        payoff: A function `payoff(strategy, counts)` that numba can compile: what one member earns, from its strategy's
-            position and the group's members by strategy, itself included.
+        payoff: A function `payoff(strategy, counts)`: what one member earns, from its strategy's position and an array
+            of the group's members by strategy, itself included. Names serve too, as in `strategy == "C"` and
+            `counts["C"]`. It is compiled, or if numba cannot do that, its answers are remembered.
         strategies: The strategies' names.
         parameters: Numbers by name, which the function takes as further arguments. Games that differ in these alone
             share their compiled code, and may follow each other in a schedule.

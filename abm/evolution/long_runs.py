@@ -11,10 +11,11 @@ import xarray as xr
 
 from tipwatch.abm.evolution.dynamics import DEFAULT_GAME, Changer, Fitness, Varying
 from tipwatch.abm.evolution.game import AnyGame
+from tipwatch.abm.evolution.groups import GroupGame
 from tipwatch.abm.evolution.rule import Rule
 from tipwatch.abm.evolution.run import Run
 from tipwatch.abm.evolution.runner import start_run
-from tipwatch.abm.evolution.setting import Setting
+from tipwatch.abm.evolution.setting import ALL_FLOORED, Setting
 from tipwatch.abm.evolution.starts import FREE, Placed, Start
 from tipwatch.abm.evolution.stored import record_setting
 from tipwatch.abm.networks import Network
@@ -143,6 +144,8 @@ def simulate_evolution(
 
         in_chunks(work, runs, workers=workers, progress=False, description="")
 
+    if (floored == 1).all() and isinstance(setting.dynamics.stages[0].game, GroupGame):
+        raise InputError(ALL_FLOORED)  # A payoff function's range cannot be known beforehand.
     dataset = xr.Dataset(
         {
             "shares": (("run", "generation", "strategy"), counts / source.n),

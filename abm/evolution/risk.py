@@ -76,11 +76,7 @@ def continue_runs(
 def compiled_risk(snapshot: Snapshot, question: RiskQuestion) -> intervals.Estimate | None:
     """`collapse_risk` of a model at this moment, or None if only copies of the model can tell."""
     setting = snapshot.setting
-    # A model is asked whether it has collapsed once a generation, and by then a lost strategy may be back.
-    can_return = not setting.invasion and (
-        setting.dynamics.mutates or not setting.dynamics.rule.copies or setting.committed_cooperators
-    )
-    if setting.dynamics.changer or can_return:
+    if setting.dynamics.changer or (setting.can_recover and question.precision is not None):
         return None
     if question.precision is not None:
         from tipwatch.abm.risk.live import precise_risk

@@ -25,9 +25,9 @@ class Ends(NamedTuple):
     states: np.ndarray  # (opening, repeat, node), with no nodes unless they were asked for
 
 
-def _path(setting: Setting) -> tuple[Any, Any]:
+def _path(is_tabulated: bool) -> tuple[Any, Any]:
     # Imported on use, since wrapping a path's functions takes a noticeable time.
-    if setting.is_tabulated:
+    if is_tabulated:
         from tipwatch.abm.evolution.tabulated import run as tabulated
 
         return tabulated.TabulatedRun, tabulated.play_batch
@@ -45,7 +45,7 @@ def start_run(setting: Setting, start: Openings | np.ndarray, *, seed: int, numb
             run.catch_up()
             return run
         start = Openings.of_states(start[None])
-    return _path(setting)[0](setting, start, seed=seed, number=number)
+    return _path(setting.is_tabulated)[0](setting, start, seed=seed, number=number)
 
 
 def step_limit(source: Source, max_steps: int | None) -> int:
@@ -63,6 +63,7 @@ def play_on(
     strategy: int = 1,
     low: int = 0,
     high: int | None = None,
+    by_generation: bool = False,
     max_updates: int | np.ndarray | None = None,
     keep_states: bool = False,
     seed: int,
@@ -87,7 +88,7 @@ def play_on(
             known[items // repeats],
             items // repeats,
         ),
-        bounds=Bounds(int(strategy), int(low), setting.n if high is None else int(min(high, NEVER))),
+        bounds=Bounds(int(strategy), int(low), setting.n if high is None else int(min(high, NEVER)), by_generation),
         seed=seed,
         graph_seed=graph_seed,
         length=max_updates if isinstance(max_updates, np.ndarray) else step_limit(setting.source, max_updates),
@@ -124,7 +125,7 @@ def play(
 
     `plan(items)` gives each item's stream number, the run whose graph it plays on, and its opening.
     """
-    source, play_batch = setting.source, _path(setting)[1]
+    source, play_batch = setting.source, _path(setting.is_tabulated and not bounds.by_generation)[1]
     size = total * (4 * rows * len(FEATURES) + 32 + 2 * keep_states * source.n)
     size += count_workers(workers) * 100 * (source.n + source.link_count)
     if size > 1e7:

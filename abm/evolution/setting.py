@@ -129,6 +129,12 @@ class Setting:
         return int((self.committed == self.cooperation).sum())
 
     @property
+    def can_recover(self) -> bool:
+        """Whether cooperation can be lost and back within one of the model's steps, after which it is asked."""
+        dynamics = self.dynamics
+        return not self.invasion and (dynamics.mutates or not dynamics.rule.copies or self.committed_cooperators > 0)
+
+    @property
     def step_limit(self) -> int | None:
         """The steps after which a continuation is left unfinished by default, or None if the user must say."""
         dynamics = self.dynamics

@@ -85,6 +85,7 @@ class Snapshot:
             strategy=focal,
             low=low,
             high=high,
+            by_generation=setting.can_recover,
             max_updates=min(steps * unit, 2**60),
             seed=seed,
             workers=workers,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import int64, njit, uint64
 
-from tipwatch.abm.networks.structure import Adjacency, fill_adjacency, find_components
+from tipwatch.abm.networks.structure import Adjacency, fill_adjacency, label_components
 from tipwatch.core.compiling import compiled
 from tipwatch.core.streams import next_below, next_uniform, open_stream, scramble
 
@@ -180,7 +180,7 @@ def static(stack: np.ndarray, streams: np.ndarray, gamma: float, present: np.nda
 def _join_components(links: np.ndarray, n: int, stream: np.uint64, room: np.ndarray) -> None:
     """For each smaller component, move a link that lies on a cycle so that it joins that component to the largest."""
     component, spare, size, member, mainland = room[0], room[1], room[2], room[3], room[4]
-    spares = find_components(links, n, component, spare)
+    spares = label_components(links, n, component, spare)
     if len(links) - spares == n - 1:
         return
     _fill(size, 0)

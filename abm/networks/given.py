@@ -70,8 +70,7 @@ class GivenGraph(Source):
     @cached_property
     def components(self) -> int:
         """The number of pieces, whichever way the arcs point."""
-        spares = find_components(self.links, self.n, np.empty(self.n, np.int64), np.empty(self.link_count, np.int64))
-        return self.n - self.link_count + spares
+        return self.n - self.link_count + len(find_components(self.links, self.n)[1])
 
     @property
     def is_connected(self) -> bool:

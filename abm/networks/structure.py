@@ -148,12 +148,15 @@ def fill_adjacency(
             free[unsorted[slot]] += 1
 
 
-@compiled
-def find_components(links: np.ndarray, n: int, leader: np.ndarray, spare: np.ndarray) -> int:
-    """Write one `leader` for each node's component, and the `spare` links, which can all go without splitting any.
+def find_components(links: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """One representative node of each node's component, and the links that can all go without splitting any."""
+    leader, spare = np.empty(n, np.int64), np.empty(len(links), np.int64)
+    return leader, spare[: label_components(links, n, leader, spare)]
 
-    Returns the number of spare links.
-    """
+
+@compiled
+def label_components(links: np.ndarray, n: int, leader: np.ndarray, spare: np.ndarray) -> int:
+    """Write what `find_components` returns, and return the number of spare links."""
     for node in range(n):
         leader[node] = node
     spares = 0

@@ -44,6 +44,8 @@ def test_drifting_and_wandering_shares_have_not_settled(runs):
 def test_selections_count_each_run_once():
     runs = abm.simulate_evolution(abm.Lattice(100), mutation=0.1, generations=40, runs=6, rng=1)
     assert abm.summarize(runs.where(runs["run"] > 1)) == pytest.approx(abm.summarize(runs.isel(run=slice(2, None))))
-    assert abm.summarize(runs.where(runs["generation"] < 30)) == pytest.approx(abm.summarize(runs.isel(generation=slice(30))))
+    assert abm.summarize(runs.where(runs["generation"] < 30)) == pytest.approx(
+        abm.summarize(runs.isel(generation=slice(30)))
+    )
     with pytest.raises(InputError, match="by run, generation and strategy"):
         abm.summarize(xr.concat([runs, runs], "setting"))

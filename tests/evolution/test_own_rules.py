@@ -47,10 +47,12 @@ def test_it_plays_invasions_as_the_built_in_rule_does(graphs):
 def test_it_travels_and_is_asked_for_again_where_it_is_unknown(monkeypatch):
     runs = abm.simulate_evolution(abm.SmallWorld(30), rule=pairwise, generations=5, runs=2, rng=1)
     travelled = pickle.loads(pickle.dumps(pairwise))
-    xr.testing.assert_identical(runs, abm.simulate_evolution(abm.SmallWorld(30), rule=travelled, generations=5, runs=2, rng=1))
+    xr.testing.assert_identical(
+        runs, abm.simulate_evolution(abm.SmallWorld(30), rule=travelled, generations=5, runs=2, rng=1)
+    )
     assert copy.deepcopy(abm.EvolutionModel.replay(runs, run=1)).rule.name == "pairwise"
     monkeypatch.setattr(code, "_seen", {})
-    with pytest.raises(InputError, match="your code pairwise.*give rule= again"):
+    with pytest.raises(InputError, match=r"your code pairwise.*give rule= again"):
         abm.EvolutionModel.replay(runs, run=1)
     model = abm.EvolutionModel.replay(runs, run=1, rule=pairwise)
     model.run_for(5)
@@ -129,19 +131,31 @@ def test_a_rule_cannot_reach_outside_the_game_or_the_graph():
         abm.simulate_evolution(nx.path_graph(4), rule=misspelt)
 
 
-def test_a_users_group_game(reference, graphs):
-    def volunteers(strategy, counts):
-        counts[strategy] -= 1
-        return 0.5 if strategy == 0 else float(counts[0] > 0)
+def volunteers(strategy, counts):
+    counts[strategy] -= 1
+    return 0.5 if strategy == 0 else counts[0] > 0
 
+
+def volunteers_by_name(strategy, counts):
+    return 0.5 if strategy == "V" else float(counts["V"] > 0)
+
+
+@pytest.mark.parametrize("payoff", [volunteers, volunteers_by_name])
+def test_a_users_group_game(reference, graphs, payoff):
     def group(node, members, state):
         return 0.5 if state[node] == 0 else any(state[x] == 0 for x in members)
 
-    model = abm.EvolutionModel(graphs["directed"], game=abm.GroupGame(volunteers, strategies=["V", "W"]), rng=1)
-    for _ in range(6):
-        np.testing.assert_allclose(model.payoffs, reference.payoffs(graphs["directed"], model.strategies, group=group)[0])
-        model.advance(2)
+    game = abm.GroupGame(payoff, strategies=["V", "W"])
+    model = abm.EvolutionModel(graphs["directed"], game=game, mutation=0.5, rng=1)
+    for _ in range(20):
+        expected = reference.payoffs(graphs["directed"], model.strategies, group=group)[0]
+        np.testing.assert_allclose(model.payoffs, expected)
+        model.step()
     with pytest.raises(InputError, match="span"):
         model.rule = "replicator"
-    with pytest.raises(InputError, match="position"):
-        abm.GroupGame(lambda strategy, counts: counts[0] - (strategy == "C"), strategies=["C", "D"])
+
+
+def test_a_payoff_function_that_fails_is_told_where(graphs):
+    game = abm.GroupGame(lambda strategy, counts: counts["X"], strategies=["C", "D"])
+    with pytest.raises(InputError, match=r"failed for . in a group of"):
+        abm.simulate_evolution(graphs["plain"], game=game)

@@ -20,7 +20,12 @@ KARATE = nx.karate_club_graph()
 CASES = {
     "tabulated": {"network": abm.SmallWorld(60), "mutation": 0.02},
     "weighted": {"network": nx.les_miserables_graph(), "game": RPS, "rule": "fermi", "committed": {"P": ["Javert"]}},
-    "two graphs": {"network": abm.SmallWorld(34), "interaction": KARATE, "rule": "birth_death", "placed": {"D": [0, 1]}},
+    "two graphs": {
+        "network": abm.SmallWorld(34),
+        "interaction": KARATE,
+        "rule": "birth_death",
+        "placed": {"D": [0, 1]},
+    },
     "drawn for play": {"network": KARATE, "interaction": abm.RandomNetwork(34), "game": RPS, "self_play": True},
     "at once": {"network": abm.Lattice(49), "game": RPS, "rule": "best", "update": "synchronous", "mutation": 0.1},
     "pieces": {"network": abm.RandomNetwork(60, mean_degree=3, connected=False), "rule": "fermi"},
@@ -46,7 +51,10 @@ def test_a_run_is_the_same_in_mesa_from_a_file_and_in_a_copy(case, tmp_path):
     xr.testing.assert_equal(runs["shares"][:, ::4], sparse["shares"][:3])
     assert len(np.unique(runs["shares"].values, axis=0)) == 3
     files.save(runs, tmp_path / "runs.nc")
-    for model in (abm.EvolutionModel(**CASES[case], rng=5, replicate=2), abm.EvolutionModel.replay(files.load(tmp_path / "runs.nc"), run=2)):
+    for model in (
+        abm.EvolutionModel(**CASES[case], rng=5, replicate=2),
+        abm.EvolutionModel.replay(files.load(tmp_path / "runs.nc"), run=2),
+    ):
         model.run_for(5)
         for each in (copy.deepcopy(model), model):
             each.run_for(7)
@@ -72,7 +80,11 @@ def test_kept_payoffs_equal_recounted_ones(reference, seed, rule, directed, weig
     def group(node, members, state):
         return 3.3 * np.mean([state[x] == 0 for x in members]) - (state[node] == 0)
 
-    game, written = (abm.GroupGame.public_goods(3.3), {"group": group}) if in_groups else (abm.MatrixGame(matrix), {"matrix": matrix})
+    game, written = (
+        (abm.GroupGame.public_goods(3.3), {"group": group})
+        if in_groups
+        else (abm.MatrixGame(matrix), {"matrix": matrix})
+    )
     model = abm.EvolutionModel(graph, game=game, rule=rule, payoff=payoff, mutation=0.2, rng=seed)
     for _ in range(3):
         model.advance(500)
@@ -80,7 +92,9 @@ def test_kept_payoffs_equal_recounted_ones(reference, seed, rule, directed, weig
         expected = reference.payoffs(graph, model.strategies, payoff=payoff, **written)[0]
         np.testing.assert_allclose(model.payoffs, expected, atol=1e-10)
         assert model.agent_at(5).payoff == model.payoffs[5]
-        assert list(model.shares.values()) == (np.bincount(model.strategies, minlength=len(game.strategies)) / 12).tolist()
+        assert (
+            list(model.shares.values()) == (np.bincount(model.strategies, minlength=len(game.strategies)) / 12).tolist()
+        )
 
 
 @pytest.mark.parametrize("recipe", [abm.Lattice, abm.BarabasiAlbert])
@@ -104,9 +118,15 @@ def test_a_weighted_invasion_replays_and_counts_its_links(graphs, rule, directed
     for row in runs["counts"].values[3]:
         defects = model.defects.astype(int)
         links = np.bincount([defects[a] + defects[b] for a, b in graph.edges], minlength=3)
-        assert [model.C, model.D, model.CC, model.CD, model.DD] == row.tolist() == [*np.bincount(defects, minlength=2), *links]
+        assert (
+            [model.C, model.D, model.CC, model.CD, model.DD]
+            == row.tolist()
+            == [*np.bincount(defects, minlength=2), *links]
+        )
         model.step()
-    np.testing.assert_array_equal(abm.window_states(runs.isel(step=[0, 59]))["defects"].sum("node"), runs["counts"][:, 59, 1])
+    np.testing.assert_array_equal(
+        abm.window_states(runs.isel(step=[0, 59]))["defects"].sum("node"), runs["counts"][:, 59, 1]
+    )
 
 
 def test_cooperators_are_the_nodes_that_do_not_defect():
@@ -208,7 +228,9 @@ def test_the_risk_under_mutation_is_that_of_this_model(reference, graphs, graph)
 def test_an_evolutions_risk_counts_the_generations_that_end_collapsed(reference, graphs, options):
     model = abm.EvolutionModel(graphs["weighted"], rule="fermi", selection=1, placed={"D": [0, 4]}, rng=1, **options)
     dynamics = {"mutation": options.get("mutation", 0), "committed": [3] * ("committed" in options)}
-    _, moves = reference.chain(graphs["weighted"], 2, matrix=abm.Game().matrix.tolist(), rule="fermi", selection=1, **dynamics)
+    _, moves = reference.chain(
+        graphs["weighted"], 2, matrix=abm.Game().matrix.tolist(), rule="fermi", selection=1, **dynamics
+    )
     collapsed = 0b11101 if "committed" in options else 0b11111
     moves[collapsed] = np.eye(32)[collapsed]
     risk = model.collapse_risk(horizon=3, continuations=20_000)

@@ -8,6 +8,7 @@ from tipwatch.abm.evolution.batches import NEVER, Bounds
 from tipwatch.abm.evolution.dynamics import Dynamics
 from tipwatch.abm.evolution.game import PairGame
 from tipwatch.abm.evolution.general import fermi, payoffs, pots, turns, updating
+from tipwatch.abm.evolution.general.group_payoffs import REMEMBERED, earning_in_groups
 from tipwatch.abm.evolution.general.state import Links, State
 from tipwatch.abm.evolution.population import equip
 from tipwatch.abm.evolution.randomness import Random
@@ -37,7 +38,8 @@ def new_state(setting: Setting, bounds: Bounds, *, seed: int = 0, run: int = 0, 
     state.strategy = state.playing = np.zeros(n, np.int16)
     state.counts = state.census = np.zeros(strategies, np.int64)
     state.numbers = np.zeros(len(dynamics.stages[0].game.numbers) + 1)
-    state.focal, state.low, state.high = bounds
+    state.focal, state.high = bounds.strategy, bounds.high
+    state.low, state.low_by_generation = (-1, bounds.low) if bounds.by_generation else (bounds.low, -1)
     state.everyone = n if dynamics.rule.copies and not dynamics.mutates else NEVER
     equip(state, dynamics, earn=earn)
     return state
@@ -106,6 +108,7 @@ def _shared(setting: Setting, seed: int, run: int, shortcuts: bool) -> tuple[dic
         play = pots.play_pots if is_fermi else play
     else:
         fields["blank"], sizes["members"] = np.diff(paying.starts) + 1.0, (strategies, int)
+        sizes |= {"questions": (REMEMBERED, int), "answers": (REMEMBERED, float)}
         earn, move = None, payoffs.move_in_groups
 
     if play is not updating.play_in_turn:
@@ -126,7 +129,11 @@ def _shared(setting: Setting, seed: int, run: int, shortcuts: bool) -> tuple[dic
         "refresh": address_of(refresh, None, State),
         "move": address_of(move, None, State, int, int, int) if move else 0,
     }
-    return fields, sizes, address_of(earn, float, State, int) if earn else game.code.address(payoffs.earning_in_groups)
+    return (
+        fields,
+        sizes,
+        address_of(earn, float, State, int) if earn else game.code.address(earning_in_groups, game.strategies),
+    )
 
 
 def _links(arcs: Arcs) -> Links:

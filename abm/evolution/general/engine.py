@@ -107,7 +107,7 @@ def play_batch(state: State, openings: Openings, batch: Batch, results: Results,
     for run in range(len(batch.number)):
         state.counts_links = rows > 0
         begin(state, openings, batch, run)
-        row, last = 0, state.step + batch.length[run]
+        row, first, last = 0, state.step, state.step + batch.length[run]
         looks, floored, next_look = 0, 0, state.step if batch.watches_floor else NEVER
         while row < rows or not (state.step == last or state.over):
             if halt[0]:
@@ -117,6 +117,10 @@ def play_batch(state: State, openings: Openings, batch: Batch, results: Results,
                 for node in range(n):
                     floored += state.fitness[node] == 0
             goal = row * batch.record_every if row < rows else last
+            if state.low_by_generation >= 0:
+                if (state.step - first) % n == 0 and state.census[state.focal] <= state.low_by_generation:
+                    break
+                goal = min(goal, state.step + n - (state.step - first) % n)
             advance(state, min(goal, next_look, state.step + UPDATES_A_CALL))
             if row < rows and (state.step == goal or state.over):
                 for feature in range(5):

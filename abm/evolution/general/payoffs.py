@@ -4,14 +4,9 @@ A tally's terms lie on one binary grid, so that adding and removing them is exac
 strategies alone, and equal situations tie.
 """
 
-import math
-from typing import Any
-
-from numba import int64, njit, uint64
-from numba.np.unsafe.ndarray import to_fixed_tuple
+from numba import uint64
 
 from tipwatch.abm.evolution.general.state import State, slots, weight
-from tipwatch.core.errors import InputError
 from tipwatch.core.structs import inlined, kernel
 
 # Adding and subtracting this rounds a share of a pot to the grid.
@@ -69,31 +64,9 @@ def move_public_goods(state: State, node: int, old: int, new: int) -> None:
     pay_into_pots(state, node, old, new)
 
 
-def earning_in_groups(function: Any) -> tuple[Any, tuple[Any, ...]]:
-    """The `earn` of a payoff function. `tally[centre, s]` is the number in that group who play s."""
-    payoff, parameters = njit(function, boundscheck=True, error_model="numpy"), function.__code__.co_argcount - 2
-    payoff.compile(f"float64(int64, int64[::1]{', float64' * parameters})")
-    padded = parameters + 1  # `numbers` has a spare place, since numba cannot make an empty tuple this way.
-
-    @njit(error_model="numpy")
-    def earn(state: State, node: int) -> float:
-        (start, stop), total = slots(state.earning, node), 0.0
-        numbers = to_fixed_tuple(state.numbers, padded)[:parameters]
-        for slot in range(start, stop + uint64(1)):
-            centre, amount = (state.earning.others[slot], weight(state.earning, slot)) if slot < stop else (node, 1.0)
-            # A copy, which the function may change.
-            for strategy in range(len(state.members)):
-                state.members[strategy] = int(state.tally[centre, strategy])
-            total += amount * payoff(int64(state.playing[node]), state.members, *numbers)
-        if not math.isfinite(total):
-            raise InputError("The payoff function gives nan or infinity for some group; make it finite for all.")
-        return total / state.divisor[node] if len(state.divisor) else total
-
-    return earn, (float, State, int)
-
-
 @kernel
 def move_in_groups(state: State, node: int, old: int, new: int) -> None:
+    """`tally[centre, s]` is the number in that group who play s. See group_payoffs.py for `earn`."""
     start, stop = slots(state.earning, node)
     for slot in range(start, stop + uint64(1)):
         centre = uint64(state.earning.others[slot] if slot < stop else node)

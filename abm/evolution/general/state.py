@@ -45,6 +45,7 @@ class State(Population):
     low: int
     high: int
     everyone: int
+    low_by_generation: int  # a bound that a batch tests after whole generations, or -1
 
     stage: int
     stage_ends: Integers
@@ -62,6 +63,8 @@ class State(Population):
     stake: Floats  # in public goods, what a node pays into each group
     portion: Floats  # and 1 over the size of its own group
     members: Integers  # room for a group's counts
+    questions: Integers  # digests of what a payoff function in Python was asked
+    answers: Floats
 
     # An invasion's links by their number of defectors. `reverse` has the arcs that `others` lacks on a directed graph.
     counts_links: bool

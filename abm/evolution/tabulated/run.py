@@ -134,7 +134,7 @@ def _prepared(setting: Setting, seed: int, runs: np.ndarray) -> tuple[Adjacency,
 
 def _bound(state: State, setting: Setting, bounds: Bounds) -> None:
     """Bounds on the defectors. Without mutation a run is also over once all play alike."""
-    low, high = bounds[1:] if bounds.strategy else (setting.n - bounds.high, setting.n - bounds.low)
+    low, high = (bounds.low, bounds.high) if bounds.strategy else (setting.n - bounds.high, setting.n - bounds.low)
     if not setting.dynamics.mutates:
         low, high = max(low, 0), min(high, setting.n)
     state.status["low"], state.status["high"] = low, high

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tipwatch import abm, ml
+from tipwatch.cli import user_code
 from tipwatch.core.errors import InputError
 
 HOST, APP = "127.0.0.1", "tipwatch.visualization.app"
@@ -41,6 +42,27 @@ def offered_network(graph: Any, path: Path | None, *, largest_component: bool, *
     code = call_code(public("files.read_network"), str(path), **how)
     code = call_code(public("abm.largest_component"), code) if largest_component else code
     return OwnNetwork(dataclasses.replace(code, value=graph), graph.name)
+
+
+def open_rules(references: list[str]) -> list[abm.Rule]:
+    """The user's update rules."""
+    rules = [user_code.load(reference) for reference in references]
+    for reference, rule in zip(references, rules, strict=True):
+        if not isinstance(rule, abm.Rule):
+            raise InputError(f"{reference} is no update rule; put @abm.update_rule above its definition.")
+        if rule.name in (*abm.RULES, "newcomers") or sum(str(other) == rule.name for other in rules) > 1:
+            raise InputError(f"Another rule is called {rule.name} too; rename the function.")
+    return rules
+
+
+def open_own_model(reference: str, parameters: dict[str, Any], *, horizon: int, **conditions: str | None) -> Any:
+    """The user's Mesa model, with the conditions that are named in its file."""
+    model_class = user_code.load_model(reference)
+    loaded = {role: name and user_code.load_condition(name, model=reference) for role, name in conditions.items()}
+
+    from tipwatch.visualization.app.own_model.run import OwnModel
+
+    return OwnModel.tried(model_class, parameters, horizon=horizon, **loaded)
 
 
 def open_models(paths: list[Path]) -> dict[str, Any]:
@@ -74,7 +96,7 @@ def serve(listener: socket.socket, given: dict[str, Any], *, open_browser: bool)
     gc.freeze()
     gc.enable()
     site.given.update(given)
-    address = f"http://{HOST}:{listener.getsockname()[1]}"
+    address = f"http://{HOST}:{listener.getsockname()[1]}{'/your-model' * ('model' in given)}"
     print(f"The app is at {address}. Press Ctrl-C to stop it.", flush=True)
     if open_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

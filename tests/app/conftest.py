@@ -47,10 +47,12 @@ class Tab:
 
     def shows(self, pattern, *, part="body"):
         """Wait until the pattern is on the page, and give its match."""
-        pattern = re.compile(pattern)
+        place = self.page.locator(part).locator("visible=true").first
         while True:
-            expect(self.page.locator(part).locator("visible=true").first).to_contain_text(pattern, use_inner_text=True)
-            if found := pattern.search(self.page.locator(part).locator("visible=true").first.inner_text()):
+            expect(place).to_contain_text(re.compile(f"{pattern}|This failed with"), use_inner_text=True)
+            words = place.inner_text()
+            assert "This failed with" not in words, words
+            if found := re.search(pattern, words):
                 return found
 
     def upload(self, path):

@@ -62,7 +62,7 @@ def test_the_views_follow_a_subclass_under_solaraviz(serve, visit, tmp_path):
         tab.flip_an_agent(COOPERATOR)
         tab.picture(showing="Update 1: 97 cooperators")
         # The built-in rule would often end in cooperation. This step never does.
-        tab.shows("At step 1, from [\\d,]+ copies.* 9\\d% to 100%")
+        tab.shows("9\\d% to 100%\\s+At step 1, from [\\d,]+ copies")
         tab.press("Reset")
         tab.picture(showing="Update 0: 99 cooperators", like=first)
         tab.page.goto(f"{server.address}/goods")

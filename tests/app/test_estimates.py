@@ -2,6 +2,7 @@ import re
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -72,6 +73,14 @@ def test_neutral_vulnerability_is_the_share_of_link_ends():
     *_, found = filter(None, sharpening_vulnerability(Recorded(model, "model"), model.snapshot()))
     degrees = np.array([degree for _, degree in graph.degree])
     np.testing.assert_allclose(found.chances, degrees / degrees.sum(), atol=0.04)
+
+
+def test_a_large_graphs_vulnerability_is_repeated_by_its_code_while_it_grows():
+    model = abm.InvasionModel(abm.SmallWorld(n=500), game=abm.Game(R=1, S=1, T=0.9, P=0.9), selection=0.5, rng=1)
+    found = next(filter(None, sharpening_vulnerability(Recorded(model, "model"), model.snapshot())))
+    exec(found.code(), names := {"model": model})
+    pd.testing.assert_frame_equal(found.table(), names["table"])
+    assert np.isnan(found.chances).sum() == 500 - len(found.table())
 
 
 @given(st.integers(1, 30_000), st.integers(0, 10**6))

@@ -109,7 +109,7 @@ def test_vulnerability_is_ranked_exported_and_zoomed(server, visit):
     tab = visit(server, "?n=20&network=barabasi_albert")
     plain = tab.picture()
     tab.choose("Colour agents by", "Vulnerability")
-    tab.shows("Vulnerability from 2,000 invasions")
+    tab.shows("Vulnerability from about 2,000 invasions")
     whole = tab.picture(unlike=plain)
     table = tab.check_export("Export the ranking").table
     rows = [row.split("\t") for row in tab.page.locator("table[aria-label=Vulnerability] tbody tr").all_inner_texts()]
@@ -121,3 +121,27 @@ def test_vulnerability_is_ranked_exported_and_zoomed(server, visit):
     tab.picture(unlike=whole)
     tab.press("Zoom out")
     tab.picture(like=whole)
+
+
+@pytest.mark.parametrize("remedy", ["Cut links", "Convert agents"])
+def test_a_plan_is_shown_and_applied(server, visit, remedy):
+    tab = visit(server, "?n=10&defectors=40&speed=1&budget=2")
+    tab.choose("Remedy", remedy)
+    tab.press("Step")
+    plain = tab.picture(showing="Update 1")
+    tab.press("What would help?")
+    tab.shows("The plan lowers the risk")
+    tab.picture(unlike=plain)
+    before = tab.check_export("Export the plan")
+    plan = before.plan
+    tab.shows(rf"2\. {plan.describe(plan.choices[1])}\s+{plan.after.value:.3g}")
+    tab.press("Apply the plan")
+    tab.shows("It looks for the best use")
+    model = check_export_ends_as_the_page(tab).model
+    if remedy == "Cut links":
+        assert set(before.model.grid.G.edges) - set(model.grid.G.edges) == set(plan.choices)
+        assert model.defects.tolist() == before.model.defects.tolist()
+    else:
+        assert (model.steps, model.D) == (1, before.model.D - 2)
+    risk = int(tab.shows(rf"Collapse risk: (\d+)%.*\s+At update {model.steps}, from 4,000")[1])
+    assert risk == pytest.approx(100 * plan.after.value, abs=4)

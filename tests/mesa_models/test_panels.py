@@ -47,7 +47,7 @@ def show():
 def test_the_risk_is_the_exact_chains_and_follows_the_model(show, walk, exact):
     model, shared = walk(birth=0.4, rng=1), random.getstate()
     page = show(app.risk_panel(collapsed="extinct", horizon=8, continuations=600, rng=1)(model))
-    shown = page.shows(r"within 8 steps: (\d+)% At step 0, from 600 copies")
+    shown = page.shows(r"within 8 steps: (\d+)% \(.*\) At step 0, from 600 copies")
     assert int(shown[1]) / 100 == pytest.approx(exact(3, 8, birth=0.4), abs=0.085)
     assert (model.steps, random.getstate()) == (0, shared)
     model.birth = 0

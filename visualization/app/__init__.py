@@ -8,6 +8,7 @@ import os
 
 from tipwatch.visualization.app import site
 from tipwatch.visualization.app.data.page import DataPage
+from tipwatch.visualization.app.games.page import GamesPage
 from tipwatch.visualization.app.invasion.page import InvasionPage
 from tipwatch.visualization.app.invasion.views import CollapseRisk, InvasionCounts, InvasionNetwork
 from tipwatch.visualization.app.panels.classifier import classifier_panel
@@ -22,6 +23,7 @@ __all__ = [
     "CollapseRisk",
     "Cooperation",
     "DataPage",
+    "GamesPage",
     "InvasionCounts",
     "InvasionNetwork",
     "InvasionPage",

@@ -48,8 +48,7 @@ def call_code(function: Recorded, /, *arguments: Any, **keywords: Any) -> Record
     code = f"{function.code}({', '.join(parts)})"
     if len(code) > 78:
         code = "\n".join([f"{function.code}(", *(textwrap.indent(f"{part},", "    ") for part in parts), ")"])
-    preamble = (line for part in (function, *given, *named.values()) for line in part.preamble)
-    return Recorded(None, code, tuple(dict.fromkeys(preamble)))
+    return Recorded(None, code, tuple(line for part in (function, *given, *named.values()) for line in part.preamble))
 
 
 def script(*statements: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from tipwatch.abm import RULES, Rule
 from tipwatch.visualization.app.form import Entries, Field, Form, choice
+from tipwatch.visualization.app.networks import GIVEN, OwnNetwork
 from tipwatch.visualization.app.recording import Recorded, imported
 
 SELECTION = Field("selection", "Selection", step=0.01, help="How much payoffs matter; 0 is pure chance")
@@ -16,10 +17,16 @@ FITNESS = choice(
 )
 
 
+def given_entries(network: OwnNetwork | None, own: Sequence[Rule]) -> dict[str, str]:
+    """A page opens on the user's network and first rule."""
+    return ({"network": GIVEN} if network else {}) | ({"rule": own[0].name} if own else {})
+
+
 def rule_fields(entries: Entries, own: Sequence[Rule], more: Mapping[str, str] = {}) -> list[Field]:
     """The menu of rules, the user's `own` first, and the settings that the chosen one uses."""
     rules = {rule.name: rule for rule in own} | RULES
-    menu = choice("rule", "Rule", {name: rule.title for name, rule in rules.items()} | dict(more))
+    titles = {name: rule.title if name in RULES else f"Yours: {name}" for name, rule in rules.items()}
+    menu = choice("rule", "Rule", titles | dict(more))
     rule = rules.get(entries["rule"])
     return [menu, *[SELECTION] * (not rule or rule.uses_selection), *[FITNESS] * (not rule or rule.uses_fitness)]
 

@@ -1,6 +1,7 @@
 """A Mesa model in play on a page. The page's pictures, its status and its export all come from the one Run."""
 
 import time
+from typing import Any
 
 import pandas as pd
 
@@ -19,9 +20,14 @@ class Run:
     unit = "step"
 
     def __init__(self, built: Recorded, network: Recorded | None = None) -> None:
-        self.built, self.model, self.network = built.named("model"), built.value, network
+        self.built, self.network = built.named("model"), network
         self.rows = lattice_rows(network.value) if network else None
         self.problem = ""
+
+    @property
+    def model(self) -> Any:
+        """The Mesa model."""
+        return self.built.value
 
     @property
     def ended(self) -> bool:
@@ -35,11 +41,15 @@ class Run:
             if self.ended or time.monotonic() > deadline:
                 return
             try:
-                self.model.step()
+                self.step()
             except Exception as error:
                 self.problem = describe(error)
             if self.model.steps >= MOST_STEPS:
                 self.problem = f"The app stops here, at {MOST_STEPS:,} {self.unit}s; the Python code can go on."
+
+    def step(self) -> None:
+        """Play one step."""
+        self.model.step()
 
     def status(self) -> str:
         """The present state in a line."""

@@ -11,7 +11,9 @@ from tipwatch.visualization.app.controls import Address, address
 from tipwatch.visualization.app.data.page import DataPage
 from tipwatch.visualization.app.form import Entries
 from tipwatch.visualization.app.frame import CSS, box, text
+from tipwatch.visualization.app.games.page import GamesPage
 from tipwatch.visualization.app.invasion.page import InvasionPage
+from tipwatch.visualization.app.own_model.page import OwnModelPage
 from tipwatch.visualization.app.populations.page import PopulationsPage
 from tipwatch.visualization.app.public_goods.page import PublicGoodsPage
 from tipwatch.visualization.app.widgets import AddressWidget
@@ -21,9 +23,11 @@ given: dict[str, Any] = {}
 
 # Each page's label, its component, and what it takes from `given`.
 PAGES: dict[str, tuple[str, Callable[..., solara.Element], tuple[str, ...]]] = {
-    "/": ("Invasion", InvasionPage, ("network", "classifier")),
+    "/": ("Invasion", InvasionPage, ("network", "rules", "classifier")),
+    "/any-game": ("Any game", GamesPage, ("network", "rules")),
     "/public-goods": ("Public goods", PublicGoodsPage, ("network", "detector")),
     "/your-data": ("Your data", DataPage, ()),
+    "/your-model": ("Your model", OwnModelPage, ("model", "model_classifier")),
     "/populations": ("Populations", PopulationsPage, ()),
 }
 

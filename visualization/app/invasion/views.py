@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import solara
 from matplotlib import colormaps
@@ -17,14 +18,13 @@ from tipwatch.visualization.app.invasion import risk
 from tipwatch.visualization.app.invasion.classifier_view import Guess, use_guesses
 from tipwatch.visualization.app.invasion.flips import flip
 from tipwatch.visualization.app.invasion.vulnerability import Ranking, sharpening_vulnerability
+from tipwatch.visualization.app.panels.parts import percent
 from tipwatch.visualization.app.panels.risk import risk_panel
 from tipwatch.visualization.app.picture import Agents, colour_scale, is_image, key
 from tipwatch.visualization.app.recording import Recorded
 from tipwatch.visualization.style import COOPERATOR, DEFECTOR, MUTED, PALETTE
 
-EXPLOITED, CLASSIFIER = PALETTE[4], PALETTE[2]
-# An estimate whose interval is wider than this is headed by the interval alone.
-WIDE = 0.25
+EXPLOITED, CLASSIFIER, PLANNED = PALETTE[4], PALETTE[2], PALETTE[2]
 GENERATIONS_AHEAD = 100
 COUNTS = {"C": COOPERATOR, "D": DEFECTOR, "CC": PALETTE[5], "CD": EXPLOITED, "DD": PALETTE[3]}
 LEGEND = "C: cooperators. D: defectors. CC, CD and DD: links between two cooperators, one of each, and two defectors."
@@ -46,8 +46,15 @@ def InvasionNetwork(
 
 
 @solara.component
-def InvasionAgents(recorded: Recorded, *, vulnerability: bool, rows: int | None) -> solara.Element:
-    """`InvasionNetwork`, for a model that comes with the code that built it."""
+def InvasionAgents(
+    recorded: Recorded,
+    *,
+    vulnerability: bool,
+    rows: int | None,
+    marked: dict[str, list[int]] | None = None,
+    laid_out_as: nx.Graph | None = None,
+) -> solara.Element:
+    """`InvasionNetwork`, for a model that comes with the code that built it. A plan's nodes or links are `marked`."""
     model = recorded.value
     redraw, snapshot = use_redraw(), model.snapshot()
     weak_spots = use_background(
@@ -70,13 +77,16 @@ def InvasionAgents(recorded: Recorded, *, vulnerability: bool, rows: int | None)
     }
     if is_image(len(snapshot.defects), rows):
         state["key"] = [entry | {"shape": "square"} for entry in entries if not vulnerability]
+    if marked:
+        state["marked"] = marked | {"colour": PLANNED}
+        state["key"].append(key("the plan", PLANNED, "circle" if marked["nodes"] else "line"))
     if weak_spots.value:
         chances = weak_spots.value.chances
         high = max(0.01, math.ceil(100 * np.nan_to_num(chances).max()) / 100)
         state["values"] = json_numbers(chances.round(3))
         state["scale"] = colour_scale("chance that one defector there takes over", colormaps["viridis"], high=high)
     return view(
-        Agents(model, state, kinds=snapshot.defects, rows=rows, on_pick=pick),
+        Agents(model, state, kinds=snapshot.defects, rows=rows, laid_out_as=laid_out_as, on_pick=pick),
         text("problem", weak_spots.problem),
         Ranking(weak_spots.value, busy=weak_spots.busy),
     )
@@ -171,9 +181,5 @@ def risk_in_words(found: risk.Risk) -> tuple[str, str]:
             "Collapse risk: undecided",
             f"{basis}; in {found.undecided:,} both strategies were still there at the end.",
         )
-    # Rounded outwards, so that a near certainty does not read as a certainty.
-    interval = f"{math.floor(100 * estimate.low)}% to {math.ceil(100 * estimate.high)}%"
-    is_sharp = estimate.high - estimate.low <= WIDE and 0.01 <= estimate.value <= 0.99
     basis += f", of which {found.undecided:,} did not finish" * bool(found.undecided)
-    figure = f"{estimate.value:.0%} ({interval})" if is_sharp else interval
-    return f"Collapse risk: {figure}", f"{basis}. The range is a 95% interval."
+    return f"Collapse risk: {percent(estimate)}", f"{basis}. The range is a 95% interval."

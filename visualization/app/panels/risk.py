@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -23,12 +22,10 @@ from tipwatch.core.seeds import Rng, child_seed, seed_from
 from tipwatch.visualization.app.background import use_background
 from tipwatch.visualization.app.charts import Axis, Chart, Line, band, thinned
 from tipwatch.visualization.app.frame import text, use_redraw, view
-from tipwatch.visualization.app.panels.parts import Panel, status, steps_axis
+from tipwatch.visualization.app.panels.parts import Panel, percent, status, steps_axis
 from tipwatch.visualization.style import DEFECTOR
 
 FEWEST_COPIES, BATCH_SECONDS = 8, 0.4
-# An estimate whose interval is wider than this is headed by the interval alone.
-WIDE = 0.25
 
 
 def risk_panel(
@@ -158,8 +155,5 @@ def _in_words(risk: Risk) -> tuple[str, str]:
     chance, when = risk.chance, f"At step {risk.update:,}"
     if not chance.runs:
         return f"{chance.value:.0%}", f"{when} {'it has collapsed' if chance.value else 'it can no longer collapse'}."
-    # Rounded outwards, so that a near certainty does not read as a certainty.
-    interval = f"{math.floor(100 * chance.low)}% to {math.ceil(100 * chance.high)}%"
-    basis = f"{when}, from {chance.runs:,} copies (95% interval {interval})"
-    basis += f", of which {chance.unfinished:,} did not finish." if chance.unfinished else "."
-    return interval if chance.high - chance.low > WIDE else f"{chance.value:.0%}", basis
+    unfinished = f", of which {chance.unfinished:,} did not finish" * bool(chance.unfinished)
+    return percent(chance), f"{when}, from {chance.runs:,} copies{unfinished}. The range is a 95% interval."

@@ -114,6 +114,11 @@ module.exports = {
       this.backdrop.getContext("2d").putImageData(picture, 0, 0);
       pen.imageSmoothingEnabled = false;
       pen.drawImage(this.backdrop, ...this.corner, this.cell * columns, this.cell * rows);
+      const { marked } = this.shown;
+      for (const node of marked ? [...marked.nodes, ...marked.links] : []) {
+        [pen.strokeStyle, pen.lineWidth] = [marked.colour, 3];
+        pen.strokeRect(this.corner[0] + this.cell * (node % columns), this.corner[1] + this.cell * Math.floor(node / columns), this.cell, this.cell);
+      }
     },
     drawNodes(pen) {
       const { x, y, radius } = this, { kinds, squares, exploited, marked } = this.shown, [palette, shade] = this.shades();

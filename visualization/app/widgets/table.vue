@@ -16,7 +16,7 @@ module.exports = {
 </script>
 
 <style id="tipwatch-table">
-.tw-table { font-size: 13px; font-variant-numeric: tabular-nums; max-height: 190px; overflow: auto; }
+.tw-table { font-size: 13px; font-variant-numeric: tabular-nums; max-height: 152px; overflow: auto; }
 .tw-table table { border-collapse: collapse; width: 100%; }
 .tw-table th { background: #eef0f3; color: #222; font-weight: 500; position: sticky; top: 0; }
 .tw-table th, .tw-table td { overflow-wrap: anywhere; padding: 1px 8px; white-space: pre-wrap; text-align: left; }

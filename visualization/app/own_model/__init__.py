@@ -1,0 +1,1 @@
+"""The page for a Mesa model of the user's own."""

@@ -1,4 +1,4 @@
-"""False alarms and power of the early warning tests. With the default --series 100, 20 minutes of one core.
+"""False alarms and power of the early warning tests. With the default --series 100, 15 minutes of one core.
 
 python benchmarks/ews_error_rates.py [verdict] [held_back] [alarms] [estimates] [indicators] [joint] [shifts]
 """
@@ -39,13 +39,13 @@ def family_table(title: str, makers: dict[str, Maker], count: int) -> None:
         row = {"series": name}
         for length in LENGTHS:
             results = (
-                ews.analyze(x, surrogates=0) for x in drawn(name, make, length, count // (1 + (length > LENGTH)))
+                ews.analyze(x, surrogates=0) for x in drawn(name, make, length, count // (4 if length > LENGTH else 1))
             )
             row[f"{length:,}"] = percent(result.warning is True for result in results)
         plain = (slowing_score(pd.Series(x).dropna().to_numpy(float)) for x in drawn(name, make, LENGTH, count))
         row["plain score, 500"] = percent(score > 1.645 for score in plain)
         rows.append(row)
-    print_table(f"{title}: warnings in % of {count} series, or of {count // 2} of the longest", rows)
+    print_table(f"{title}: warnings in % of {count} series, or of {count // 4} of the longest", rows)
 
 
 def alarmed(series: Any) -> bool:
@@ -69,12 +69,12 @@ def held_back(count: int) -> None:
 def alarms(count: int) -> None:
     for group in "HARMLESS", "HELD_BACK_HARMLESS", "STEADY", "HELD_BACK_STEADY", "SLOWING", "HELD_BACK_SLOWING":
         found = {
-            name: [alarmed(x) for x in drawn(name, make, 13 * WINDOW, count // 4)]
+            name: [alarmed(x) for x in drawn(name, make, 13 * WINDOW, count // 10)]
             for name, make in getattr(families, group).items()
         }
         rows = [{"series": name, "any alarm": percent(flags)} for name, flags in found.items()]
         rows.append({"series": "all", "any alarm": percent(found.values())})
-        print_table(f"Monitor, {group.lower().replace('_', ' ')}: alarms in % of {count // 4} series each", rows)
+        print_table(f"Monitor, {group.lower().replace('_', ' ')}: alarms in % of {count // 10} series each", rows)
 
 
 def estimates(count: int) -> None:

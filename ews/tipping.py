@@ -32,7 +32,7 @@ class TippingTime(Estimate):
 
     def __format__(self, spec: str) -> str:
         backward = self.low == -math.inf
-        value, low, high = (_shown(time, spec) for time in (self.value, self.low, self.high))
+        value, low, high = (_shown(time, spec, self.remaining.high > 30) for time in (self.value, self.low, self.high))
         if self.remaining.high < math.inf:
             return f"{value} (95% interval {low} to {high})"
         soonest = high if backward else low
@@ -77,7 +77,7 @@ def _time(clock: Clock, elapsed: float) -> Any:
     return float(time) if isinstance(time, np.number) else time
 
 
-def _shown(time: Any, spec: str) -> str:
+def _shown(time: Any, spec: str, far: bool) -> str:
     if isinstance(time, pd.Timestamp):
-        return format(time, spec or "%Y-%m-%d %H:%M").removesuffix(" 00:00")
+        return format(time, spec or ("%Y-%m-%d" if far else "%Y-%m-%d %H:%M"))
     return str(time.round("s")) if isinstance(time, pd.Timedelta) else format(time, spec or ".6g")

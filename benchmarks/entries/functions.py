@@ -11,7 +11,7 @@ from tipwatch import abm, ews, ml
 DATA_HOLDERS = {
     *("abm.Game", "abm.Strategy", "abm.populations.Divergence"),
     *("abm.networks.Adjacency", "abm.networks.GivenGraph", "abm.networks.Recipe", "abm.networks.Source"),
-    *("ews.Analyses", "ews.Analysis", "ews.Regular", "ews.Watch"),
+    *("ews.Analyses", "ews.Analysis", "ews.Regular", "ews.TippingTime", "ews.Watch"),
     *("ml.classify.Evaluation", "ml.classify.Windows", "ml.forecast.Backtest", "ml.forecast.Interval"),
     *("studies.demo.Demo", "studies.graph_games.Size", "core.intervals.Estimate", "core.errors.InputError"),
 }
@@ -75,6 +75,8 @@ SIGNALS = [
     Case("ews.regularize", 7000, "points", an.gappy),
     Case("ews.find_transition", 7000, "points", an.series),
     Case("ews.monitor", 700, "points", lambda n: given(an.series(n), window=n // 10)),
+    Case("ews.tipping_time", 700, "points", an.series),
+    Case("ews.spectrum_fits", 700, "points", an.series),
     Case("ews.sensitivity", 300, "points", an.series),
 ]
 FILES = [

@@ -20,7 +20,8 @@ type Law = Callable[[np.ndarray, np.ndarray], np.ndarray]
 LAWS: tuple[Law, ...] = (
     lambda middle, left: middle ** np.sqrt(left),  # a fold
     lambda middle, left: middle**left,  # a transcritical or Hopf bifurcation
-    lambda middle, left: 1 - (1 - middle) * left,  # the same in a map, or a flip
+    lambda middle, left: 1 - (1 - middle) * np.sqrt(left),  # a fold in discrete time
+    lambda middle, left: 1 - (1 - middle) * left,  # any other in discrete time, such as a flip
 )
 PACES = np.array([-1, -0.3, 0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.87, 0.92, 0.96, 0.985, 1])
 FINE_PACES = np.linspace(-1, 1, 4001)

@@ -1,4 +1,4 @@
-"""False alarms and power of the early warning tests. With the default --series 100, 15 minutes of one core.
+"""False alarms and power of the early warning tests. With the default --series 50, ten minutes of one core.
 
 python benchmarks/ews_error_rates.py [verdict] [held_back] [alarms] [estimates] [indicators] [joint] [shifts]
 """
@@ -220,7 +220,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (verdict, held_back, alarms, estimates, indicators, joint, shifts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts)
-    parser.add_argument("--series", type=int, default=100)
+    parser.add_argument("--series", type=int, default=50)
     arguments = parser.parse_args()
     for name in arguments.parts or parts:
         parts[name](arguments.series)

@@ -9,7 +9,7 @@ from timing import best_seconds, print_table
 
 from tipwatch import ml
 
-PEER_SERIES = 100
+PEER_SERIES = 50
 
 
 def ewstools_trends(batch: np.ndarray) -> None:
@@ -23,15 +23,14 @@ def ewstools_trends(batch: np.ndarray) -> None:
 
 if __name__ == "__main__":
     rng = np.random.default_rng(1)
-    batch, long = rng.standard_normal((10_000, 500)), rng.standard_normal(1_000_000)
+    batch, long = rng.standard_normal((1000, 500)), rng.standard_normal(1_000_000)
     began = time.perf_counter()
     ml.transition_risk(batch[0])
-    seconds = {"first call, which loads TensorFlow and the weights": time.perf_counter() - began}
+    seconds = {"first call, which loads the weights": time.perf_counter() - began}
     seconds["one series of 500 points"] = best_seconds(lambda: ml.transition_risk(batch[0]))
-    seconds["1,000 series of 500 points"] = best_seconds(lambda: ml.transition_risk(batch[:1000]))
-    seconds["10,000 series of 500 points"] = best_seconds(lambda: ml.transition_risk(batch), repeats=1)
+    seconds["1,000 series of 500 points"] = best_seconds(lambda: ml.transition_risk(batch), repeats=1)
     seconds["one series of 1,000,000 points"] = best_seconds(lambda: ml.transition_risk(long))
-    seconds["rolling risk at each of 2,000 points"] = best_seconds(lambda: ml.rolling_transition_risk(long[:2000]))
+    seconds["rolling risk along 2,000 points"] = best_seconds(lambda: ml.rolling_transition_risk(long[:2000]))
     peer = best_seconds(lambda: ewstools_trends(batch[:PEER_SERIES]), repeats=1) * 1000 / PEER_SERIES
     seconds[f"ewstools' variance and autocorrelation trends of the 1,000 series, scaled from {PEER_SERIES}"] = peer
     print_table("Transition risk", [{"task": task, "seconds": taken} for task, taken in seconds.items()])

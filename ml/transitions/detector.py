@@ -2,43 +2,53 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tipwatch import ews
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.core.progress import progress_bar
-from tipwatch.core.series.timeline import lay_out
+from tipwatch.core.series.timeline import Timeline, lay_out
 from tipwatch.core.series.values import as_series
+from tipwatch.ews.transitions import before_transition
+from tipwatch.ml.transitions.evidence import borne_out
 from tipwatch.ml.transitions.features import SHORTEST, describe, thinned
 from tipwatch.ml.transitions.network import outcomes
 from tipwatch.ml.transitions.polynomials import KINDS
 
 FEWEST_CHANGES = 10
-MOST_SCORES = 2000
+MOST_SCORES = 250
 REASONS_SHOWN = 5
+
+
+class _Record(NamedTuple):
+    """What the network sees of a series, and the observations for the test of slowing."""
+
+    features: np.ndarray
+    at: np.ndarray
+    values: np.ndarray
 
 
 def transition_risk(series: Any, *, transition: Any = None, direction: str | None = None) -> Any:
     """The probability that a series, at its end, is well on its way to a bifurcation, or just entering it.
 
-    It is calibrated to a generated mix in which one series in four is, so 0.25 means no evidence either way.
+    One series in four of the network's training mix is, so 0.25 means no evidence either way. The risk passes 0.5 only
+    if the test of `ews.analyze` also finds that recovery is slowing.
 
     Args:
         series: At least 60 values, raw or detrended, in any units, as a list, an array or a Series whose index is
             its time. Or many series: the rows of a 2-D array, a list or dict of series, or a DataFrame's columns.
-        transition: Use only the times up to and including this one.
+        transition: Use only the times up to and including this one, or "auto" as in `ews.analyze`.
         direction: "backward" if larger times are earlier, else "forward"; see `ews.regularize`.
 
     Returns:
         A float for one series; for many an array, or a Series if they have names. One that is constant, too short
         or mostly missing raises InputError with the reason. Among many it gets NaN, and a warning gives the reason.
     """
-    found = _by_outcome(series, transition=transition, direction=direction)
-    risks = found.sum(axis=1).where(found.notna().all(axis=1)).clip(upper=1).rename("risk")
+    names, records = _records(series, transition=transition, direction=direction)
+    risks = pd.Series(_risks(records, len(names)), names, name="risk")
     if _members(series) is None:
         return float(risks.iloc[0])
     return risks if isinstance(series, pd.DataFrame | Mapping) else risks.to_numpy(copy=True)
@@ -50,8 +60,9 @@ def transition_kind(series: Any, *, transition: Any = None, direction: str | Non
     They sum to 1 whatever the risk, so read them only where that is high. The arguments are those of
     `transition_risk`. One series gives a Series, whose `idxmax()` is the likely kind; many give a row each.
     """
-    found = _by_outcome(series, transition=transition, direction=direction)
-    kinds = found.div(found.sum(axis=1), axis=0)
+    names, records = _records(series, transition=transition, direction=direction)
+    found = _by_kind(records, len(names))
+    kinds = pd.DataFrame(found / found.sum(axis=1, keepdims=True), names, list(KINDS))
     return kinds.iloc[0].rename("probability") if _members(series) is None else kinds
 
 
@@ -69,8 +80,8 @@ def rolling_transition_risk(
     Args:
         series: A list, an array or a Series whose index is its time.
         window: Use only so many of the latest values. By default each score uses all since the start.
-        every: Score every so many times, and the last. By default all are scored, up to 2,000 evenly spread.
-        transition: Stop at this time.
+        every: Score every so many times, and the last. By default all are scored, up to 250 evenly spread.
+        transition: Stop at this time, or "auto".
         direction: "backward" if larger times are earlier, else "forward"; see `ews.regularize`.
         progress: Show a bar on long work.
 
@@ -79,7 +90,7 @@ def rolling_transition_risk(
         60th. If none can, InputError gives the reason.
     """
     series = _mostly_present(as_series(series))
-    timeline = lay_out(series, transition=transition, direction=direction)
+    timeline = before_transition(series, transition, direction)
     direction = "forward" if timeline.index.is_monotonic_increasing else "backward"
     series = series.iloc[timeline.rows]
     window = len(series) if window is None else checks.whole("window", window, low=SHORTEST)
@@ -87,22 +98,17 @@ def rolling_transition_risk(
     every = -(-len(stops) // MOST_SCORES) if every is None else checks.whole("every", every)
     stops = np.union1d(stops[every - 1 :: every], stops[-1:])
 
-    features, reason = {}, InputError()
+    risks, reason = np.full(len(stops), np.nan), InputError()
     with progress_bar("Scoring", len(stops), show=progress) as advance:
         for row, stop in enumerate(stops.tolist()):
-            past = slice(max(0, stop - window), stop)
             try:
-                if timeline.complete:
-                    features[row] = _features(timeline.observed[0, past], np.zeros(stop - past.start, bool))
-                else:
-                    features[row] = _features_of(series.iloc[past], direction=direction)
+                past = _mostly_present(series.iloc[max(0, stop - window) : stop])
+                risks[row] = _risks({0: _record(lay_out(past, direction=direction))}, 1)[0]
             except InputError as error:
                 reason = error
             advance(1)
-    if not features:
+    if np.isnan(risks).all():
         raise reason
-    risks = np.full(len(stops), np.nan)
-    risks[list(features)] = np.minimum(outcomes(np.array(list(features.values())))[:, :-1].sum(axis=1), 1)
     return pd.Series(risks, series.index[stops - 1], name="risk")
 
 
@@ -115,30 +121,46 @@ def _members(series: Any) -> list[tuple[Any, Any]] | None:
     return list(enumerate(series)) if np.ndim(series) == 2 and np.shape(series)[1] != 1 else None
 
 
-def _by_outcome(series: Any, **timing: Any) -> pd.DataFrame:
-    """A row for each series, of the probabilities that each kind of transition is coming."""
+def _by_kind(records: dict[int, _Record], count: int) -> np.ndarray:
+    """The network's probabilities (series, kind) that each kind of transition is coming; NaN without a record."""
+    table = np.full((count, len(KINDS)), np.nan)
+    table[list(records)] = outcomes(np.array([record.features for record in records.values()]))[:, :-1]
+    return table
+
+
+def _risks(records: dict[int, _Record], count: int) -> np.ndarray:
+    risks = _by_kind(records, count).sum(axis=1)
+    for row, record in records.items():
+        risks[row] = borne_out(risks[row], record.at, record.values)
+    return risks
+
+
+def _records(series: Any, *, transition: Any, direction: str | None) -> tuple[pd.Index, dict[int, _Record]]:
+    """The names of the series, and by position the records of those that can be scored."""
+
+    def record_of(member: pd.Series) -> _Record:
+        return _record(before_transition(_mostly_present(member), transition, direction))
+
     members = _members(series)
     if members is None:
-        return pd.DataFrame(outcomes(_features_of(as_series(series), **timing)[None])[:, :-1], columns=list(KINDS))
+        return pd.RangeIndex(1), {0: record_of(as_series(series))}
     if getattr(series, "ndim", 0) == 2 and not isinstance(series, pd.DataFrame) and series.shape[1] < SHORTEST:
         raise InputError(
             f"The rows of an array of shape {series.shape} are too short to be series; give each at least {SHORTEST} "
             "points, or transpose the array if its columns are the series."
         )
-    features, reasons = {}, []
+    records, reasons = {}, []
     for row, (name, member) in enumerate(members):
         try:
-            features[row] = _features_of(_unpadded(as_series(member)), **timing)
+            records[row] = record_of(_unpadded(as_series(member)))
         except InputError as error:
             reasons.append(f"Series {name!r}: {error}")
-    if not features:
+    if not records:
         raise InputError(f"No series can be scored. {reasons[0]}" if reasons else "There are no series; give some.")
     if reasons:
         shown = "\n".join(reasons[:REASONS_SHOWN] + ["…"] * (len(reasons) > REASONS_SHOWN))
         warnings.warn(f"{len(reasons):,} of {len(members):,} series got NaN.\n{shown}", stacklevel=3)
-    table = np.full((len(members), len(KINDS)), np.nan)
-    table[list(features)] = outcomes(np.array(list(features.values())))[:, :-1]
-    return pd.DataFrame(table, pd.Index([name for name, _ in members]), list(KINDS))
+    return pd.Index([name for name, _ in members]), records
 
 
 def _unpadded(series: pd.Series) -> pd.Series:
@@ -157,14 +179,9 @@ def _mostly_present(series: pd.Series) -> pd.Series:
     return series
 
 
-def _features_of(series: pd.Series, **timing: Any) -> np.ndarray:
-    even, filled, _ = ews.regularize(_mostly_present(series), **timing)
-    return _features(even.to_numpy(), filled)
-
-
-def _features(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """The features of even values whose `filled` points were gaps, if they are worth a number."""
-    values, filled = thinned(values), thinned(filled)
+def _record(timeline: Timeline) -> _Record:
+    """The timeline's record, if it is worth a number."""
+    values, filled = thinned(timeline.values()[0]), thinned(timeline.filled)
     observed = values[~filled]
     if len(observed) < SHORTEST:
         raise InputError(f"The series is too short: it has {len(observed)} values; give at least {SHORTEST}.")
@@ -176,4 +193,4 @@ def _features(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
     if np.abs(np.diff(scaled, 6)).max() < max(1e-9 * np.ptp(scaled), 1e-13):
         raise InputError("The series is a smooth curve without noise; give one that fluctuates about its trend.")
     # Lines drawn across gaps would look like rising autocorrelation, so the network is shown the gaps themselves.
-    return describe(np.where(filled, np.nan, values))
+    return _Record(describe(np.where(filled, np.nan, values)), thinned(timeline.at), thinned(timeline.observed[0]))

@@ -4,6 +4,8 @@ Every series gives an array of the same shape, so nothing is padded. The array d
 shifted, rescaled or turned upside down.
 """
 
+import math
+
 import numpy as np
 
 from tipwatch.core.compiling import compiled
@@ -46,7 +48,8 @@ def describe(values: np.ndarray) -> np.ndarray:
     values = thinned(values)
     values = values / (np.nanmax(np.abs(values)) or 1.0)
     values = values - np.nanmean(values)
-    return _describe(values / (np.nanmax(np.abs(values)) or 1.0))
+    with np.errstate(invalid="ignore"):  # an average over a gap is a gap
+        return _describe(values / (np.nanmax(np.abs(values)) or 1.0))
 
 
 def thinned(values: np.ndarray) -> np.ndarray:
@@ -55,7 +58,6 @@ def thinned(values: np.ndarray) -> np.ndarray:
     return values[(len(values) - 1) % step :: step]
 
 
-@compiled
 def _describe(values: np.ndarray) -> np.ndarray:
     features = np.zeros(SHAPE, np.float32)
     missing, ties = np.isnan(values).mean(), (values[1:] == values[:-1]).mean()
@@ -86,7 +88,6 @@ def _describe(values: np.ndarray) -> np.ndarray:
     return features
 
 
-@compiled
 def _indicators(values: np.ndarray, reach: int) -> np.ndarray:
     """The table (span, indicator). Partial autocorrelations are Burg's, with earlier lags removed record-wide."""
     table = np.empty((len(_SPANS), len(INDICATORS)))
@@ -113,56 +114,62 @@ def _indicators(values: np.ndarray, reach: int) -> np.ndarray:
     return table
 
 
-@compiled
 def _span_means(terms: np.ndarray) -> np.ndarray:
     """The mean in each window and each tenth, given one more term at the record's mean so a gap shows no change."""
-    totals, counts = np.zeros(len(_SPANS)), np.zeros(len(_SPANS))
-    for block in range(BLOCKS):
-        total, count = 0.0, 0
-        for term in terms[block * len(terms) // BLOCKS : (block + 1) * len(terms) // BLOCKS]:
-            if not np.isnan(term):
-                total, count = total + term, count + 1
-        for span in range(len(_SPANS)):
-            totals[span] += _SPANS[span, block] * total
-            counts[span] += _SPANS[span, block] * count
+    sums = np.zeros((2, BLOCKS))
+    _add_by_block(terms, sums)
+    totals, counts = sums @ _SPANS.T
     return (totals + totals[WHOLE] / max(counts[WHOLE], 1.0)) / (counts + 1)
 
 
+# Only the two plain loops are compiled, and they allocate nothing: array expressions took numba twelve seconds.
 @compiled
+def _add_by_block(terms: np.ndarray, sums: np.ndarray) -> None:
+    for block in range(BLOCKS):
+        for index in range(block * len(terms) // BLOCKS, (block + 1) * len(terms) // BLOCKS):
+            if not math.isnan(terms[index]):
+                sums[0, block] += terms[index]
+                sums[1, block] += 1
+
+
 def _scatter(course: np.ndarray) -> float:
     """The standard deviation about a straight line."""
-    return float(np.std(course - _local_line(course.copy(), len(course))))
+    left = course - _local_line(course.copy(), len(course))
+    return math.sqrt(left @ left / len(left))
 
 
-@compiled
 def _averaged(values: np.ndarray, stride: int) -> np.ndarray:
     """Means of `stride` values at a time, the last of which ends with the series."""
-    averages = np.empty(len(values) // stride)
-    for index in range(len(averages)):
-        start = len(values) % stride + index * stride
-        averages[index] = np.nanmean(values[start : start + stride])
-    return averages
+    rows = values[len(values) % stride :].reshape(-1, stride)
+    seen = ~np.isnan(rows)
+    return np.where(seen, rows, 0).sum(axis=1) / seen.sum(axis=1)
 
 
-@compiled
 def _without_spikes(values: np.ndarray) -> np.ndarray:
     """Values pulled in to about 3.5 local standard deviations from the local trend."""
     trend = _local_line(values, 16)
-    sums = _running_sums(np.abs(values - trend))
-    kept = values.copy()
-    for index in range(len(values)):
-        start, stop = max(0, index - 25), min(len(values), index + 26)
-        limit = 4.5 * (sums[stop, 3] - sums[start, 3]) / max(sums[stop, 0] - sums[start, 0], 1.0)
-        if abs(values[index] - trend[index]) > limit:
-            kept[index] = trend[index] + np.copysign(limit, values[index] - trend[index])
-    return kept
+    strays = np.abs(values - trend)
+    seen = ~np.isnan(strays)
+    total, count = (np.convolve(each, np.ones(51))[25:-25] for each in (np.where(seen, strays, 0), seen))
+    limit = 4.5 * total / np.maximum(count, 1)
+    return np.where(strays > limit, trend + np.copysign(limit, values - trend), values)
+
+
+def _local_line(values: np.ndarray, reach: int) -> np.ndarray:
+    """At each point, the least-squares line through the 2·reach + 1 points around it, gaps left out."""
+    trend = np.full(len(values), np.nan)
+    _fit_lines(values, reach, np.zeros((len(values) + 1, 5)), trend)
+    return trend
 
 
 @compiled
-def _local_line(values: np.ndarray, reach: int) -> np.ndarray:
-    """At each point, the least-squares line through the 2·reach + 1 points around it, gaps left out."""
-    sums = _running_sums(values)
-    trend = np.full(len(values), np.nan)
+def _fit_lines(values: np.ndarray, reach: int, sums: np.ndarray, trend: np.ndarray) -> None:
+    """`sums` gets those of 1, t, t², x and t·x over the values observed before each index."""
+    for index in range(len(values)):
+        time, value = float(index), values[index]
+        terms = (0.0, 0.0, 0.0, 0.0, 0.0) if math.isnan(value) else (1.0, time, time * time, value, time * value)
+        for column in range(5):
+            sums[index + 1, column] = sums[index, column] + terms[column]
     for index in range(len(values)):
         start = max(0, min(index - reach, len(values) - 2 * reach - 1))
         stop = min(len(values), start + 2 * reach + 1)
@@ -172,16 +179,3 @@ def _local_line(values: np.ndarray, reach: int) -> np.ndarray:
             spread = (sums[stop, 2] - sums[start, 2]) / count - time**2
             slope = ((sums[stop, 4] - sums[start, 4]) / count - time * level) / spread
             trend[index] = level + slope * (index - time)
-    return trend
-
-
-@compiled
-def _running_sums(values: np.ndarray) -> np.ndarray:
-    """Sums of 1, t, t², x and t·x over the values observed before each index."""
-    sums = np.zeros((len(values) + 1, 5))
-    for index, value in enumerate(values):
-        time = float(index)
-        terms = (0.0, 0.0, 0.0, 0.0, 0.0) if np.isnan(value) else (1.0, time, time * time, value, time * value)
-        for column in range(5):
-            sums[index + 1, column] = sums[index, column] + terms[column]
-    return sums

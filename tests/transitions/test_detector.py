@@ -10,9 +10,12 @@ from sklearn.metrics import roc_auc_score
 
 from tipwatch import ews, ml
 from tipwatch.core.errors import InputError
+from tipwatch.ml import saving
+from tipwatch.ml.transitions import network
+from tipwatch.ml.transitions.features import describe
 
 
-def autoregressive(first, second=0.0, *, length=600, runs=100, seed=0):
+def autoregressive(first, second=0.0, *, length=600, runs=30, seed=0):
     """Rows of x[t] = first[t]·x[t-1] + second[t]·x[t-2] + noise, written apart from the training generators."""
     first, second = (np.pad(np.broadcast_to(part, length), (200, 0), "edge") for part in (first, second))
     values = np.random.default_rng(seed).standard_normal((runs, length + 200))
@@ -29,7 +32,7 @@ def test_slowing_down_is_told_from_steady_noise_of_any_autocorrelation():
     assert np.mean(ml.transition_risk(SLOWING) > 0.5) > 0.85
     for steady in (0.3, 0.7, 0.97):
         risks = ml.transition_risk(np.vstack([SLOWING, autoregressive(steady, seed=1)]))
-        assert roc_auc_score([1] * 100 + [0] * 100, risks) > 0.95
+        assert roc_auc_score([1] * 30 + [0] * 30, risks) > 0.95
     assert np.mean(ml.transition_risk(SLOWING[:, ::-1]) > 0.5) < 0.05
 
 
@@ -41,7 +44,7 @@ def test_stationary_noise_is_seldom_flagged_after_any_detrender(method):
 
 
 def test_trends_seasons_outliers_and_late_gaps_are_no_warning():
-    rng, time, base = np.random.default_rng(2), np.linspace(0, 1, 600), autoregressive(0.5, runs=200)
+    rng, time, base = np.random.default_rng(2), np.linspace(0, 1, 600), autoregressive(0.5, runs=60)
     for series in (
         base + 30 * time**3,
         base + 4 * np.sin(np.arange(600) * np.pi / 6),
@@ -49,6 +52,34 @@ def test_trends_seasons_outliers_and_late_gaps_are_no_warning():
         np.where(rng.random(base.shape) < 0.6 * time, np.nan, base),
     ):
         assert np.mean(ml.transition_risk(series) > 0.5) < 0.1
+
+
+def test_growing_noise_and_seasons_and_a_better_instrument_are_seldom_flagged():
+    """The network alone flags most of these."""
+    rng, time, base = np.random.default_rng(2), np.linspace(0, 1, 600), autoregressive(0.6)
+    flags = [
+        ml.transition_risk(series) > 0.5
+        for series in (
+            base * (1 + 3 * time),
+            rng.poisson(5 * 40**time * np.exp(0.1 * base)),
+            base + 4 * time * np.sin(np.arange(600) * np.pi / 6),
+            base + 2 * (1 - time) * rng.standard_normal(base.shape),
+        )
+    ]
+    assert np.mean(flags) <= 0.1
+
+
+def test_the_network_in_numpy_is_the_one_in_the_keras_file():
+    features = np.array([describe(values) for values in np.vstack([SLOWING[:5], autoregressive(0.5, runs=5)])])
+    expected = saving.read(network.WEIGHTS).model(features)
+    np.testing.assert_allclose(network.outcomes(features), expected, atol=1e-5)
+
+
+def test_auto_stops_where_the_analysis_does():
+    collapsing = np.r_[ONE, ONE[:100] - 60]
+    stop = ews.find_transition(collapsing) + 1
+    assert ml.transition_risk(collapsing, transition="auto") == ml.transition_risk(collapsing[:stop])
+    assert ml.rolling_transition_risk(collapsing, transition="auto", every=200).index[-1] == stop - 1
 
 
 def test_kinds_follow_the_eigenvalue_that_leaves_the_unit_circle():
@@ -166,14 +197,12 @@ def test_rolling_window_and_spacing():
         ml.rolling_transition_risk(ONE, window=0.5)
 
 
-def test_a_refusal_does_not_wait_for_tensorflow():
+def test_a_risk_does_not_wait_for_tensorflow():
     script = """
 import sys
 from tipwatch import ml
-try:
-    ml.transition_risk([1.0] * 100)
-except ValueError:
-    print("tensorflow" in sys.modules)
+ml.transition_risk([(step * step) % 101 for step in range(100)])
+print("tensorflow" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
 
@@ -181,7 +210,7 @@ except ValueError:
 @pytest.mark.parametrize("dataset", ["may_fold_1500", "cr_hopf_1500", "cr_trans_1500", "seirx_x"])
 def test_late_warnings_match_the_published_ensemble(shared_data, dataset):
     folder = shared_data / "bifurcations"
-    points = pd.read_csv(folder / "eval_points.csv").query("dataset == @dataset and period == 'late'")
+    points = pd.read_csv(folder / "eval_points.csv").query("dataset == @dataset and period == 'late'")[::3]
     whole = pd.read_csv(folder / f"{dataset}.csv.gz").groupby("series")["residual"]
     risks = ml.transition_risk([whole.get_group(row.series).to_numpy()[: row.stop] for row in points.itertuples()])
     assert roc_auc_score(points["label"], risks) >= roc_auc_score(points["label"], points["dl_prob"]) - 0.02

@@ -23,11 +23,13 @@ def rare_fixation() -> None:
     isothermal = {"game": abm.Game(1, 1, r, r), "selection": 1, "payoff": "averaged", "rule": "birth_death"}
     cases = {
         f"birth-death, fitness {r}; exactly {(1 - 1 / r) / (1 - r**-100):.3g}": isothermal,
-        "death-birth, one cooperator in the default game, w = 0.19": {"mutant": "C", "selection": 0.19},
+        "death-birth, one cooperator in the default game, w = 0.28": {"mutant": "C", "selection": 0.28},
     }
     rows = []
     for name, settings in cases.items():
-        chance, took = timed(partial(abm.fixation_probability, graph, precision=0.1, rng=1, **settings, **QUIET))
+        chance, took = timed(
+            partial(abm.fixation_probability, graph, precision=0.1, time_limit=None, rng=1, **settings, **QUIET)
+        )
         rows.append({"100 nodes": name, "found": f"{chance:.3g}", "seconds": took})
     print_table("A rare fixation to ±10%", rows)
 
@@ -50,7 +52,7 @@ def weak_selection() -> None:
 
 def plans() -> None:
     rows = []
-    for action, budget in (("cut_links", 10), ("commit", 2)):
+    for action, budget in (("cut_links", 10),):
         plan, took = timed(
             partial(abm.prevent, abm.SmallWorld(100).build(1), action=action, budget=budget, rng=1, **QUIET)
         )

@@ -14,6 +14,8 @@ from tipwatch.core.seeds import child_seed, generator
 
 # Long runs are played in slices of about this many updates in all, between which the time limit is looked at.
 SLICE = 2**25
+# Starting a run costs about as much as this many updates, and one more a node.
+STARTING = 30
 MOST_CELLS = 2**22
 
 
@@ -56,6 +58,11 @@ class Invasion:
         constant = not dynamics.varying and dynamics.update == "asynchronous"
         return constant and self.invader is not None and not (self.revives or self.has_horizon)
 
+    @property
+    def falls_for_good(self) -> bool:
+        committed = self.setting.committed
+        return self.is_plain and not self._invading(committed[committed >= 0]).any()
+
     @cached_property
     def is_traceable(self) -> bool:
         """Whether the chances of each update can be worked out."""
@@ -86,26 +93,28 @@ class Invasion:
         invaders = np.full(count, self._invading(self.strategies).sum() + self.drawn)
         return Played(states, self._scores(invaders, states["updates"], ended=False), np.zeros(count, np.int64))
 
-    def advance(self, states: np.ndarray, level: float, seed: int) -> Played:
+    def advance(self, states: np.ndarray, level: float, seed: int, *, floor: float = AVERTED) -> Played:
         # Under a rule such as copy-the-best, a mixed population may soon stop changing for good.
         may_freeze = self.is_plain and self.setting.dynamics.rule.own_weight is None and self.is_traceable
         updates = 20 * self.setting.n if may_freeze else SLICE // len(states) + 1
-        played, scores = self.play(states, updates=updates, level=level, seed=seed)
-        while len(rows := np.flatnonzero(np.isfinite(scores) & (scores <= level))):
+        played, scores = self.play(states, updates=updates, level=level, floor=floor, seed=seed)
+        while len(rows := np.flatnonzero((floor < scores) & (scores <= min(level, self.setting.n)))):
             updates, seed = min(4 * updates, SLICE // len(rows) + 1), child_seed(seed)
             if may_freeze:
                 moves = switching_chances(self.setting, played["strategies"][rows]).any(axis=(1, 2))
                 scores[rows[~moves]], rows = AVERTED, rows[moves]
             if len(rows):
-                played[rows], scores[rows] = self.play(played[rows], updates=updates, level=level, seed=seed)
+                played[rows], scores[rows] = self.play(
+                    played[rows], updates=updates, level=level, floor=floor, seed=seed
+                )
         return Played(played, scores, played["updates"] - states["updates"])
 
     def play(
-        self, states: np.ndarray, *, updates: int | np.ndarray, level: float = np.inf, seed: int
+        self, states: np.ndarray, *, updates: int | np.ndarray, level: float = np.inf, floor: float = AVERTED, seed: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The states and scores after at most so many more updates, or on passing the level."""
+        """The states and scores after at most so many more updates, or on passing the level or the floor."""
         self.goal.check_time()
-        n, fewest, most = self.setting.n, -1 if self.revives else 0, int(min(level + 1, self._most))
+        n, fewest, most = self.setting.n, int(max(floor, -1 if self.revives else 0)), int(min(level + 1, self._most))
         counted = self.resident if self.invader is None else self.invader
         low, high = (n - most, n - fewest) if self.invader is None else (fewest, most)
         ends = play_on(
@@ -121,7 +130,7 @@ class Invasion:
         )
         played = np.empty_like(states)
         played["strategies"], played["updates"] = ends.states[:, 0], ends.steps[:, 0]
-        self.goal.spent += int((played["updates"] - states["updates"]).sum()) + n * len(states)
+        self.goal.spent += int((played["updates"] - states["updates"]).sum()) + (STARTING + n) * len(states)
         invaders = n - ends.count[:, 0] if self.invader is None else ends.count[:, 0]
         return played, self._scores(invaders, played["updates"], ended=ends.ended[:, 0])
 
@@ -139,5 +148,7 @@ class Invasion:
 
     def _scores(self, invaders: np.ndarray, updates: np.ndarray, *, ended: np.ndarray | bool) -> np.ndarray:
         gone = ended | ((invaders == 0) & (not self.revives))
-        endings = [invaders >= self._most, gone, updates >= self.updates + self.limit]
-        return np.select(endings, [HAPPENED, AVERTED, AVERTED if self.has_horizon else np.nan], invaders.astype(float))
+        scores = np.where(updates < self.updates + self.limit, invaders, AVERTED if self.has_horizon else np.nan)
+        scores[gone] = AVERTED
+        scores[invaders >= self._most] = HAPPENED
+        return scores

@@ -56,10 +56,16 @@ class Martingale:
         start = self._share(states)
         estimates, scores = _curve(self.exponents, start[:, None]), np.empty(len(states))
         rows, updates = np.arange(len(states)), rng.integers(self.spacing, size=len(states))
+        owners, samples = [], []
         while len(rows):
             states[rows], scores[rows] = invasion.play(states[rows], updates=updates, seed=seed_from(rng))
             rows = rows[np.isfinite(scores[rows])]
-            estimates[rows] += self.spacing * self._drift(states[rows])
+            owners.append(rows)
+            samples.append(states[rows])
+            # A call costs as much as many samples, so those of the last few runs are gathered.
+            if not len(rows) or sum(map(len, owners)) >= invasion.capacity // 4:
+                np.add.at(estimates, np.concatenate(owners), self.spacing * self._drift(np.concatenate(samples)))
+                owners, samples = [], []
             updates = np.full(len(rows), self.spacing)
         # This is 0 unless the run stopped short of fixation and extinction.
         estimates += (scores == HAPPENED)[:, None] - _curve(self.exponents, self._share(states)[:, None])
@@ -131,4 +137,4 @@ def by_martingale(martingale: Martingale, goal: Goal, rng: np.random.Generator, 
         yield (chance := Chance(*ends, method="martingale", runs=runs, unfinished=unfinished, time=time))
         if (shortfall := goal.shortfall(chance, unfinished / runs)) <= 1:
             return
-        more = next_batch(runs, shortfall)
+        more = next_batch(runs, shortfall, growth=4)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -92,6 +92,20 @@ class Process(Protocol):
         """
 
 
+@runtime_checkable
+class Falling(Process, Protocol):
+    """A process that can also stop runs on their way down.
+
+    Attributes:
+        falls_for_good: Whether a run that falls back is no likelier to return than one that first gets there.
+    """
+
+    falls_for_good: bool
+
+    def advance(self, states: np.ndarray, level: float, seed: int, *, floor: float = AVERTED) -> Played:
+        """As for any process, but a run also stops once its score is at or below `floor`."""
+
+
 def play_past(process: Process, runs: Played, level: float, seed: int) -> Played:
     """The runs, with those played on that are neither over nor past `level`. Their steps add up."""
     behind = np.isfinite(runs.scores) & (runs.scores <= level)
@@ -114,6 +128,6 @@ def batches(total: int, largest: int) -> Iterator[int]:
     return (min(largest, total - done) for done in range(0, total, largest))
 
 
-def next_batch(done: int, shortfall: float) -> int:
-    """How much to add. It at most doubles the work, so a batch that the time limit cuts off is no great loss."""
-    return math.ceil(done * min(max(1.05 * shortfall - 1, 0.1), 1))
+def next_batch(done: int, shortfall: float, *, growth: float = 1) -> int:
+    """How much to add: at most `growth` times the work done, since a batch that the time limit cuts off is lost."""
+    return math.ceil(done * min(max(1.05 * shortfall - 1, 0.1), growth))

@@ -3,14 +3,18 @@
 A pilot places the levels. Independent groups of runs then climb them: at each level a group's survivors are copied
 until it is full again, and its estimate is the product of the shares that survived. That product is unbiased whatever
 the score and the levels are, and the spread between groups gives the interval.
+
+Most of the work would go on following failed runs all the way down. Where the process allows, they meet Russian
+roulette instead: far below their level only some go on, and those count for more, which leaves the mean as it was.
 """
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from tipwatch.abm.risk.process import HAPPENED, Goal, Played, Process, next_batch, pick, play_past
+from tipwatch.abm.risk.process import AVERTED, Falling, Goal, Played, Process, next_batch, pick, play_past
 from tipwatch.core import intervals
 from tipwatch.core.intervals import Chance, Estimate
 from tipwatch.core.seeds import seed_from
@@ -23,11 +27,15 @@ LAST_LEVEL = float(np.finfo(float).max)
 SMALLEST = 1e-250
 # An event that groups of this size never reach may well be impossible.
 GIVE_UP = 20_000
+# Each time that a run's chance has fallen by this factor, it goes on with that chance, so many times at most.
+FALLEN, SPARED, MOST_FLOORS = 0.17, 0.35, 4
 
 
 def by_splitting(process: Process, goal: Goal, rng: np.random.Generator) -> Iterator[Chance]:
     """Ever sharper estimates, until the goal is met."""
-    levels, hopeless = place_levels(process, goal, rng)
+    chances, hopeless = place_levels(process, goal, rng)
+    falls = isinstance(process, Falling) and process.falls_for_good
+    levels = {level: _floors(chances, index) if falls else [] for index, level in enumerate([*chances, LAST_LEVEL])}
     tally = _Tally(len(levels))
     more = max(8, 2 * len(levels))
     while True:
@@ -47,10 +55,10 @@ def by_splitting(process: Process, goal: Goal, rng: np.random.Generator) -> Iter
         more = next_batch(tally.size, shortfall if chance.low else math.inf)
 
 
-def place_levels(process: Process, goal: Goal, rng: np.random.Generator) -> tuple[list[float], bool]:
-    """Levels that about a third survive, and whether they end early because the chance is too small to hold."""
+def place_levels(process: Process, goal: Goal, rng: np.random.Generator) -> tuple[dict[float, float], bool]:
+    """Levels that about a third survive, each with its rough chance, and whether that became too small to hold."""
     size = min(PILOT_RUNS, process.capacity)
-    runs, levels, stride, chance = process.start(size, seed_from(rng)), [], 0.0, 1.0
+    runs, levels, stride, chance = process.start(size, seed_from(rng)), {}, 0.0, 1.0
     surviving = 1.0  # the share since the last level
     while chance > SMALLEST and np.isfinite(runs.scores).any():
         base = float(np.median(runs.scores[np.isfinite(runs.scores)]))
@@ -59,12 +67,42 @@ def place_levels(process: Process, goal: Goal, rng: np.random.Generator) -> tupl
             break
         surviving, chance = surviving * share, chance * share
         if surviving <= MANY_SURVIVE:
-            levels, surviving = [*levels, base + stride], 1.0
+            levels[base + stride], surviving = chance, 1.0
         runs = pick(survivors, rng.integers(len(survivors.scores), size=size))
         if share > MANY_SURVIVE:
             stride = 2 * stride or max(0.0, float(runs.scores.min()) - base)
             stride = stride if math.isfinite(stride) else 0.0
-    return [*levels, LAST_LEVEL], chance <= SMALLEST
+    return levels, chance <= SMALLEST
+
+
+def _floors(chances: dict[float, float], index: int) -> list[float]:
+    """Where the runs that make for the level at this position meet the roulette, from the top down."""
+    below, floors = list(chances.items())[:index], []
+    reference = below[-1][1] if below else 1.0
+    for level, chance in reversed(below):
+        if reference <= FALLEN * chance:
+            floors, reference = [*floors, level], chance
+    return floors[:MOST_FLOORS]
+
+
+def _roulette(
+    process: Any, runs: Played, level: float, floors: list[float], rng: np.random.Generator
+) -> tuple[Played, np.ndarray]:
+    """As `play_past`, and how much each run counts."""
+    counts = np.ones(len(runs.scores))
+    if not floors:
+        return play_past(process, runs, level, seed_from(rng)), counts
+    states, scores, steps = runs
+    rows = np.flatnonzero(np.isfinite(scores) & (scores <= level))
+    for floor in (*floors, AVERTED):
+        if len(rows):
+            states[rows], scores[rows], taken = process.advance(states[rows], level, seed_from(rng), floor=floor)
+            steps[rows] += taken
+            fallen = rows[np.isfinite(scores[rows]) & (scores[rows] <= level)]
+            spared = rng.random(len(fallen)) < SPARED
+            scores[fallen[~spared]], rows = AVERTED, fallen[spared]
+            counts[rows] /= SPARED
+    return runs, counts
 
 
 def _try_strides(
@@ -112,35 +150,35 @@ class _Tally:
 
 def _climb(
     process: Process,
-    levels: list[float],
+    levels: dict[float, list[float]],
     groups: np.ndarray,
     size: int,
     tally: _Tally,
     goal: Goal,
     rng: np.random.Generator,
 ) -> None:
-    """Take `size` runs of each of these groups through all levels."""
+    """Take `size` runs of each of these groups through all levels, each of which lists its floors."""
     runs, weights = process.start(size * len(groups), seed_from(rng)), np.ones(len(groups))
-    for index, level in enumerate(levels):
+    for index, (level, floors) in enumerate(levels.items()):
         goal.check_time()
-        runs = play_past(process, runs, level, seed_from(rng))
-        past, lost = (runs.scores > level).reshape(-1, size), np.isnan(runs.scores).reshape(-1, size)
+        runs, counts = _roulette(process, runs, level, floors, rng)
+        past, lost = ((counts * which).reshape(-1, size) for which in (runs.scores > level, np.isnan(runs.scores)))
         tally.tried[index] += past.size
-        tally.passed[index] += past.sum()
-        tally.unfinished += int(lost.sum())
+        tally.passed[index] += min(round(past.sum()), past.size)
+        tally.unfinished += np.count_nonzero(lost)
         survivors = past.sum(axis=1)
         tally.undecided[groups] += weights * lost.sum(axis=1)
         tally.reached[index, groups] += weights * survivors
         if level == LAST_LEVEL:
-            steps = np.where(runs.scores == HAPPENED, runs.steps, 0)
-            tally.steps[groups] += weights * steps.reshape(-1, size).sum(axis=1)
-        if level == LAST_LEVEL or not survivors.any():
+            tally.steps[groups] += weights * (past * runs.steps.reshape(-1, size)).sum(axis=1)
+        if level == LAST_LEVEL or not (alive := survivors > 0).any():
             return
-        # Systematic resampling: a group's survivors get equal numbers of copies, give or take one.
-        alive, first = survivors > 0, np.cumsum(survivors) - survivors
-        groups, weights, survivors = groups[alive], (weights * survivors / size)[alive], survivors[alive, None]
-        chosen = (np.arange(size) * survivors + rng.integers(survivors)) // size
-        runs = pick(runs, np.flatnonzero(past)[(first[alive, None] + chosen).ravel()])
+        # Systematic resampling: a group's survivors get copies in proportion to their counts, give or take one.
+        groups, weights = groups[alive], (weights * survivors / size)[alive]
+        reach = past[alive].cumsum(axis=1)
+        ends = np.minimum(np.floor(reach / reach[:, -1:] * size + rng.random((len(groups), 1))), size)
+        rows = np.arange(past.size).reshape(past.shape)[alive].ravel()
+        runs = pick(runs, np.repeat(rows, np.diff(ends, prepend=0).astype(int).ravel()))
 
 
 def _mean(values: np.ndarray) -> Estimate:

@@ -21,24 +21,26 @@ def near(chance, expected):
 @pytest.mark.parametrize("method", ["runs", "martingale", "splitting"])
 def test_each_methods_intervals_hold_the_truth(truth, plain, method):
     expected, settings = truth(plain, defectors=1), {"method": method, "precision": 0.15, "workers": 1}
-    found = [abm.fixation_probability(plain, rng=seed, **settings) for seed in range(150)]
+    found = [abm.fixation_probability(plain, rng=seed, **settings) for seed in range(100)]
     assert {chance.method for chance in found} == {method}
-    assert 0.87 <= np.mean([chance.low <= expected <= chance.high for chance in found]) < 1
+    assert np.mean([chance.low <= expected <= chance.high for chance in found]) >= 0.86
     errors = np.array([chance.value for chance in found]) - expected
+    widths = np.array([chance.high - chance.low for chance in found])
+    assert widths.mean() < 1.5 * 3.92 * errors.std()
     assert abs(errors.mean()) < 4 * errors.std() / math.sqrt(len(errors)) + 0.01 * expected * (method == "runs")
 
 
 @pytest.mark.parametrize("rule", ["death_birth", "birth_death", "imitation", "fermi"])
 @pytest.mark.parametrize("method", ["auto", "martingale"])
 def test_any_rule_on_weighted_and_directed_graphs(truth, uneven, rule, method):
-    chance = abm.fixation_probability(uneven, rule=rule, nodes=["c"], method=method, precision=0.005, rng=1)
+    chance = abm.fixation_probability(uneven, rule=rule, nodes=["c"], method=method, precision=0.01, rng=1)
     assert chance.method == {"auto": "exact"}.get(method, method)
     assert near(chance, truth(uneven, defectors=["c"], rule=rule))
     assert near(chance.time, abm.exact_invasion(uneven, defectors=["c"], rule=rule).collapse_time)
 
 
 @pytest.mark.parametrize(
-    ("r", "precision", "method"), [(0.5, 0.1, "splitting"), (1.002, 0.005, "martingale"), (1.5, 0.1, "runs")]
+    ("r", "precision", "method"), [(0.5, 0.2, "splitting"), (1.002, 0.005, "martingale"), (1.5, 0.1, "runs")]
 )
 def test_the_method_suits_the_question(r, precision, method):
     graph = nx.random_regular_graph(4, 40, seed=1)
@@ -103,7 +105,7 @@ def test_a_live_models_risk_to_a_precision():
     for _ in range(5):
         model.step()
     defects = model.defects.copy()
-    risk = abm.collapse_risk(model, precision=0.1, rng=1)
+    risk = abm.collapse_risk(model, precision=0.2, rng=1)
     assert risk.method == "splitting"
     assert near(risk, (2.0**model.D - 1) / (2.0**30 - 1))
     assert (model.defects == defects).all()

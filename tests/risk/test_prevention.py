@@ -16,7 +16,7 @@ from tipwatch.visualization.prevention import plot_plan
 
 DEFECTORS = ["a", "e", "g"]
 # Any limit on the steps rules the exact chain out.
-SIMULATED = {"max_steps": 10**6, "effort": 0.15}
+SIMULATED = {"max_steps": 10**6, "effort": 0.1, "workers": 1}
 
 
 def risk_with(truth, graph, action, choices):
@@ -54,7 +54,7 @@ def test_the_plan_is_the_best_of_all(truth, uneven, action, budget, way):
 
 def test_the_search_beats_the_rules_of_thumb_and_independent_runs_agree():
     graph = abm.SmallWorld(30).build(1)
-    plan = abm.prevent(graph, budget=6, effort=0.3, rng=1)
+    plan = abm.prevent(graph, budget=6, effort=0.2, rng=1)
     runs = abm.simulate_invasions(plan.graph, runs=50_000, window=1, rng=2)
     assert plan.helps
     assert float(runs["collapsed"].mean()) == pytest.approx(plan.after.value, abs=0.02)

@@ -14,7 +14,7 @@ from tipwatch.abm.risk.methods import solved
 from tipwatch.abm.risk.prevention.actions import ACTIONS, Action, LinkAction
 from tipwatch.abm.risk.prevention.effects import Steps
 from tipwatch.abm.risk.prevention.measuring import measure, patience
-from tipwatch.abm.risk.prevention.plan import Plan, is_lower
+from tipwatch.abm.risk.prevention.plan import Plan
 from tipwatch.abm.risk.prevention.search import Search, count_plans, every_plan
 from tipwatch.abm.risk.prevention.subject import invasion_of
 from tipwatch.abm.risk.prevention.traits import Shortlist, shortlist
@@ -28,8 +28,8 @@ MOST_NODES, MOST_STEPS = 3000, 1000
 # All plans are solved exactly if their chains have no more states than this in all. Each counts for at least 500.
 MOST_STATES = 600_000
 # The updates at an effort of 1, on 100 nodes with four links each, and their shares.
-WORK = 6e8
-SEARCH, FINAL, ENDS, STEPS, BASELINES = 0.56, 0.08, 0.14, 0.12, 0.1
+WORK = 5.4e8
+SEARCH, ENDS, STEPS, BASELINES = 0.68, 0.13, 0.11, 0.08
 
 
 def prevent(
@@ -145,13 +145,10 @@ def _by_simulating(
             advance(share / len(keys))
         return risks
 
-    search = Search(action, known, budget=budget, rng=rng, advance=lambda share: advance(SEARCH * share))
-    plan = search.best_plan(list(rivals.values()), SEARCH * work)
-    # The search follows a stand-in for collapse, so whole runs have the last word.
-    final = measured([plan, *rivals.values()], FINAL)
-    rival = min(rivals.values(), key=lambda rival: final[_key(rival)].high)
-    plan = rival if is_lower(final[_key(rival)], final[_key(plan)], margin=0.7) else plan
-
+    search = Search(
+        action, known, budget=budget, work=SEARCH * work, rng=rng, advance=lambda share: advance(SEARCH * share)
+    )
+    plan = search.best_plan(list(rivals.values()))
     risks = measured([(), plan], ENDS)
     risks |= measured((plan[:done] for done in range(1, len(plan))), STEPS)
     return plan, measured((rival for rival in rivals.values() if _key(rival) not in risks), BASELINES) | risks

@@ -63,6 +63,11 @@ class Invasion:
         committed = self.setting.committed
         return self.is_plain and not self._invading(committed[committed >= 0]).any()
 
+    @property
+    def may_freeze(self) -> bool:
+        """Whether to look out for a mixed population that has stopped for good, as it does under copy-the-best."""
+        return self.is_plain and self.setting.dynamics.rule.own_weight is None and self.is_traceable
+
     @cached_property
     def is_traceable(self) -> bool:
         """Whether the chances of each update can be worked out."""
@@ -94,13 +99,11 @@ class Invasion:
         return Played(states, self._scores(invaders, states["updates"], ended=False), np.zeros(count, np.int64))
 
     def advance(self, states: np.ndarray, level: float, seed: int, *, floor: float = AVERTED) -> Played:
-        # Under a rule such as copy-the-best, a mixed population may soon stop changing for good.
-        may_freeze = self.is_plain and self.setting.dynamics.rule.own_weight is None and self.is_traceable
-        updates = 20 * self.setting.n if may_freeze else SLICE // len(states) + 1
+        updates = 20 * self.setting.n if self.may_freeze else SLICE // len(states) + 1
         played, scores = self.play(states, updates=updates, level=level, floor=floor, seed=seed)
         while len(rows := np.flatnonzero((floor < scores) & (scores <= min(level, self.setting.n)))):
             updates, seed = min(4 * updates, SLICE // len(rows) + 1), child_seed(seed)
-            if may_freeze:
+            if self.may_freeze:
                 moves = switching_chances(self.setting, played["strategies"][rows]).any(axis=(1, 2))
                 scores[rows[~moves]], rows = AVERTED, rows[moves]
             if len(rows):

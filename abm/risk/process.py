@@ -63,13 +63,14 @@ class Allowance(Goal):
 
     def __init__(self, precision: float, work: float) -> None:
         super().__init__(precision, None)
-        self.work = work
+        self.work, self._has_estimate = work, False
 
     def check_time(self) -> None:
-        if self.spent > 2 * self.work:
+        if self._has_estimate and self.spent > 2 * self.work:
             raise OutOfTime
 
     def shortfall(self, chance: Chance, undecided: float) -> float:
+        self._has_estimate = True
         return min(super().shortfall(chance, undecided), self.work / (self.spent + 1))
 
 

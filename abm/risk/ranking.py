@@ -36,10 +36,11 @@ class Tally:
 
     def play(self, runs: np.ndarray, rng: np.random.Generator) -> None:
         """Play so many more runs from each position."""
-        bounds, size = runs.cumsum(), self.invasion.capacity if self._martingale else MOST_RUNS_A_CALL
+        needs_states = self._martingale or self.invasion.may_freeze
+        bounds, size = runs.cumsum(), self.invasion.capacity if needs_states else MOST_RUNS_A_CALL
         for first in range(0, bounds[-1], size):
             rows = np.searchsorted(bounds, np.arange(first, min(first + size, bounds[-1])), side="right")
-            collapsed, unfinished = self._trace(rows, rng) if self._martingale else self._count(rows, rng)
+            collapsed, unfinished = self._follow(rows, rng) if needs_states else self._count(rows, rng)
             for total, chosen in (
                 (self.runs, rows),
                 (self.collapses, rows[collapsed]),
@@ -55,10 +56,13 @@ class Tally:
         count = ends.count[:, 0]
         return count == n, (count > 0) & (count < n) & ~ends.ended[:, 0]
 
-    def _trace(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        assert self._martingale is not None
+    def _follow(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         states = self.invasion.start(len(rows), 0).states
         states["strategies"] = np.arange(self.invasion.setting.n) == self.positions[rows, None]
+        if self._martingale is None:
+            played = self.invasion.advance(states, np.inf, seed_from(rng))
+            self.work += int(played.steps.sum()) + states["strategies"].size
+            return played.scores == HAPPENED, np.isnan(played.scores)
         traced = self._martingale.trace(states, rng)
         found = self._martingale.estimates_by_start(traced)
         self._moments += [np.bincount(rows, found**power, len(self.positions)) for power in range(3)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tipwatch.abm.risk.invasion import Invasion
 from tipwatch.abm.risk.methods import chance_of
-from tipwatch.abm.risk.process import Allowance, batches
+from tipwatch.abm.risk.process import HAPPENED, Allowance
 from tipwatch.core.intervals import Chance
 from tipwatch.core.seeds import child_seed
 
@@ -17,13 +17,13 @@ SCOUTS = 64
 
 def patience(invasion: Invasion, seed: int) -> int:
     """The updates after which a run is given up: many times what runs take when nothing is done."""
-    n, longest = invasion.setting.n, 0
-    most = min(invasion.limit, max(20 * n**2, 2_000_000))
-    scouting = dataclasses.replace(invasion, limit=most)
-    for size in batches(SCOUTS if n <= 300 else SCOUTS // 8, invasion.capacity):
-        played = scouting.advance(scouting.start(size, seed).states, np.inf, seed := child_seed(seed))
-        longest = max(longest, int(played.steps[np.isinf(played.scores)].max(initial=0)))
-    return min(invasion.limit, max(20_000, 20 * n**2, 12 * longest))
+    n, scouts = invasion.setting.n, SCOUTS if invasion.setting.n <= 300 else SCOUTS // 4
+    scouting = dataclasses.replace(invasion, limit=min(invasion.limit, max(20 * n**2, 2_000_000)))
+    played = scouting.advance(scouting.start(scouts, seed).states, np.inf, child_seed(seed))
+    longest = int(played.steps[np.isinf(played.scores)].max(initial=0))
+    # Unless collapses were seen, they may take as long as neutral drift does.
+    drift = 0 if (played.scores == HAPPENED).sum() >= 8 else 20 * n**2
+    return min(invasion.limit, max(20_000, drift, 20 * longest))
 
 
 def measure(invasion: Invasion, *, work: float, seed: int) -> Chance:

@@ -65,7 +65,7 @@ class Plan:
             cure = "committed={'C': plan.choices}" if self.action == "commit" else "plan.graph"
             raise InputError(f"A live model's links and commitments are fixed; make a new model with {cure}.")
         for node in self.choices:
-            model.agent_at(node).strategy = "C"
+            model.agent_at(node).strategy = model.strategy_names[model.snapshot().setting.cooperation]
 
     def __repr__(self) -> str:
         lines = [self.verdict, f"before: {self.before:.3g}"]

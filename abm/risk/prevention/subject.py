@@ -32,7 +32,9 @@ def invasion_of(
         for name in settings:
             raise InputError(f"A model has its own {name}; set it there, or give the model's graph.")
         snapshot, drawn = _snapshot_of(subject), 0
-        original = subject.grid.G if hasattr(subject, "grid") else None
+        original = snapshot.network.graph(0, 0)
+        for node, attributes in subject.grid.G.nodes(data=True) if hasattr(subject, "grid") else ():
+            original.nodes[node].update({name: value for name, value in attributes.items() if name != "agent"})
         one_graph(snapshot.network)
     else:
         start = [settings.get(name) for name in START]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tipwatch import abm, files
+from tipwatch.abm.evolution.changing.network import pack
 from tipwatch.core.errors import InputError
 
 CYCLING = {"game": abm.Game.donation(b=3, c=1), "fitness": "exponential", "selection": 0.02, "mutation": 0.01}
@@ -36,8 +37,8 @@ def test_the_graph_stays_simple_and_the_payoffs_true(graph, matrix, rule, rate, 
     model = abm.EvolutionModel(graph, game=abm.MatrixGame(table), rng=1, **rules, **settings)
     model.advance(updates)
 
-    network = model._run.state.network
-    rows = [network.others[start:stop].tolist() for start, stop in zip(network.starts, network.stops, strict=True)]
+    degrees, others = pack(model._run.state.network)
+    rows = [row.tolist() for row in np.split(others, np.cumsum(degrees)[:-1])]
     assert [sorted(row) for row in rows] == [sorted(model.grid.G[node]) for node in graph]
     assert not nx.number_of_selfloops(model.grid.G)
     plays = model.strategies

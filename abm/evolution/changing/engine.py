@@ -3,6 +3,7 @@
 import numpy as np
 from numba import int64, uint64
 
+from tipwatch.abm.evolution.changing.network import largest_component, reserve
 from tipwatch.abm.evolution.changing.role_models import draw_by_fitness, watch_payoff
 from tipwatch.abm.evolution.changing.state import State, count_neighbour, earnings
 from tipwatch.abm.evolution.rule import decide
@@ -38,20 +39,22 @@ def admit_newcomer(state: State, strategy: int) -> None:
 
     stream, lot = next_uniform(state.rng.stream)
     partners[0], count = model, int64((lot < state.p) & (model != leaver))
-    for slot in range(int64(network.starts[uint64(model)]), int64(network.stops[uint64(model)])):
+    for slot in range(*network.sweep(model)):
         stream, lot = next_uniform(stream)
-        other = partners[uint64(count)] = network.others[uint64(slot)]
+        other = partners[uint64(count)] = network.others[slot]
         count += (lot < state.q) & (other != leaver)
     state.rng.stream = stream
 
-    while network.degree(uint64(leaver)):
-        other = network.cut_last(uint64(leaver))
+    for slot in range(*network.sweep(leaver)):
+        other = int64(network.others[slot])
+        network.degrees[other] -= 1
         count_neighbour(state, other, old, -1)
         watch_payoff(state, other)
+    network.replace(leaver)
     _set_strategy(state, leaver, new)
     for each in range(len(state.census)):
         state.tally[uint64(leaver * len(state.census) + each)] = 0
-    network.reserve(uint64(leaver), count)
+    reserve(network, leaver, count)
     for index in range(count):
         _link(state, leaver, int64(partners[uint64(index)]))
     watch_payoff(state, leaver)
@@ -60,7 +63,7 @@ def admit_newcomer(state: State, strategy: int) -> None:
 @inlined
 def _link(state: State, node: int, other: int) -> None:
     """The caller watches the first node's payoff."""
-    state.network.link(uint64(node), uint64(other))
+    state.network.link(node, other)
     count_neighbour(state, node, state.playing[uint64(other)], 1)
     count_neighbour(state, other, state.playing[uint64(node)], 1)
     watch_payoff(state, other)
@@ -71,17 +74,16 @@ def _switch_partner(state: State, node: int) -> None:
     network, strategies = state.network, len(state.census)
     if not network.degree(node):
         return
-    place = int(state.rng.random() * network.degree(node))
-    partner, row = network.neighbour(node, place), state.playing[node] * strategies
+    partner, row = _random_neighbour(state, node), state.playing[node] * strategies
     could_earn_more = False
     for other in range(strategies):
         could_earn_more |= state.matrix[row + other] > state.matrix[row + state.playing[partner]]
     if not could_earn_more:
         return
-    chosen = network.neighbour(partner, int(state.rng.random() * network.degree(partner)))
-    if chosen == node or network.are_linked(node, chosen):
+    chosen = _random_neighbour(state, partner)
+    if chosen == node or network.find(node, chosen) >= 0:
         return
-    network.cut(node, place)
+    network.cut(node, partner)
     count_neighbour(state, node, state.playing[partner], -1)
     count_neighbour(state, partner, state.playing[node], -1)
     _link(state, node, chosen)
@@ -90,6 +92,12 @@ def _switch_partner(state: State, node: int) -> None:
     if not state.averaged:
         state.spans[partner] -= 1
         state.spans[chosen] += 1
+
+
+@inlined
+def _random_neighbour(state: State, node: int) -> int:
+    start, _ = state.network.sweep(node)
+    return int64(state.network.others[start + uint64(state.rng.random() * state.network.degree(node))])
 
 
 @inlined
@@ -111,8 +119,8 @@ def _follow_rule(state: State) -> None:
 def switch(state: State, node: int, new: int) -> None:
     old = state.playing[node]
     _set_strategy(state, node, new)
-    for place in range(state.network.degree(node)):
-        other = state.network.neighbour(node, place)
+    for slot in range(*state.network.sweep(node)):
+        other = int64(state.network.others[slot])
         count_neighbour(state, other, old, -1)
         count_neighbour(state, other, new, 1)
         watch_payoff(state, other)
@@ -141,7 +149,7 @@ def measure(state: State, row: np.ndarray) -> None:
     for node in range(state.n):
         alike += state.tally[uint64(node * len(state.census) + state.playing[node])]
         earned += earnings(state, node)
-    row[0], row[1] = 2 * network.links / state.n, network.largest_component(state.nodes, state.marks)
+    row[0], row[1] = 2 * network.links / state.n, largest_component(network, state.nodes, state.marks)
     row[2], row[3] = network.links - alike // 2, earned / state.n
 
 

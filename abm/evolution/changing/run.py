@@ -39,7 +39,7 @@ class ChangingRun(Run):
     def __init__(self, setting: Setting, strategies: np.ndarray, *, seed: int, number: int) -> None:
         _check(setting)
         arcs = setting.source.arcs(seed, number)[0]
-        self._build(setting, Packed.of(arcs.starts, arcs.neighbours), strategies)
+        self._build(setting, Packed(np.diff(arcs.starts), arcs.neighbours), strategies)
         self.state.rng.stream = stream_of(seed, number, RUN_STREAM)
 
     def _build(self, setting: Setting, packed: Packed, strategies: np.ndarray) -> None:
@@ -92,13 +92,14 @@ class ChangingRun(Run):
             dynamics.self_play,
             dynamics.is_linear,
         )
-        degrees = (network.stops - network.starts).astype(float)
-        state.reach = state.spans = np.ones(state.n) if state.averaged else degrees + state.self_play
+        state.reach = state.spans = np.ones(state.n) if state.averaged else network.degrees + float(state.self_play)
         state.rate, state.shift = dynamics.rewiring.rate if dynamics.rewiring else 0, 0  # type: ignore[attr-defined]
         if isinstance(rule, Newcomers):
             state.rule, state.by_fitness, state.p, state.q = 0, True, rule.p, rule.q  # type: ignore[assignment]
         else:
             state.rule, state.by_fitness = rule.address, rule.by_fitness
+            if network.lives.any():
+                self.make_room()  # Rules read the blocks unswept.
         if state.by_fitness:
             bound_all(state)
 

@@ -35,10 +35,8 @@ def summary_lines(summary: dict[str, Any]) -> list[str]:
         lines.append(f"{summary['unfinished']:,} runs did not finish. The interval lets them end either way.")
     if summary.get("reached_horizon"):
         lines.append(f"{summary['reached_horizon']:,} runs reached the horizon without a collapse.")
-    if summary.get("fitness_floor_share"):
-        lines.append(
-            f"Fitness was floored at 0 in {summary['fitness_floor_share']:.2%} of cases; consider exponential."
-        )
+    if summary.get("floored"):
+        lines.append(f"Fitness was floored at 0 for {summary['floored']:.2%} of nodes; try --fitness exponential.")
     if not summary.get("settled", True):
         lines.append("The shares have not settled; run more generations.")
     return lines

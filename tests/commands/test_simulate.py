@@ -94,3 +94,30 @@ def test_help_loads_no_scientific_library():
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "simulate" in printed
     assert printed.endswith("False\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "settings"),
+    [
+        ("--game r=4.5 --rule Fermi", {"game": abm.GroupGame.public_goods(r=4.5), "rule": "fermi"}),
+        (
+            "--game 0,-1,1;1,0,-1;-1,1,0 --strategies R,P,S --shares R=0.5 --committed P=3 --update synchronous",
+            {
+                "game": abm.MatrixGame([[0, -1, 1], [1, 0, -1], [-1, 1, 0]], strategies=list("RPS")),
+                "shares": {"R": 0.5},
+                "committed": {"P": [3]},
+                "update": "synchronous",
+            },
+        ),
+        (
+            "--rule newcomers --q 0.7 --game b=3,c=1",
+            {"rule": abm.Newcomers(q=0.7), "game": abm.Game.donation(b=3, c=1)},
+        ),
+        ("--partner-switching 0.4", {"rewiring": abm.PartnerSwitching(0.4)}),
+    ],
+)
+def test_simulate_evolution(tipwatch, options, settings):
+    done = tipwatch("simulate", "evolution", "--n", 30, "--generations", 20, "--seed", 1, *options.split())
+    assert "Long-run share of" in done.out, done.err
+    expected = abm.simulate_evolution(abm.SmallWorld(30), generations=20, rng=1, **settings)
+    xr.testing.assert_equal(files.load("runs.nc"), expected)

@@ -162,14 +162,14 @@ def test_other_weights_make_another_study(tmp_path):
 
 
 def test_a_format_1_cell_that_hid_its_unfinished_runs_is_computed_again(tmp_path):
-    right = sweep({"selection": [0.1]}, max_steps=30, out=tmp_path)
+    right = sweep({"selection": [0.1]}, max_steps=30, window=1, out=tmp_path)
     (file,) = tmp_path.glob("cells/*.json")
     cell = json.loads(file.read_text())
     file.write_text(json.dumps({"values": cell["values"], "rows": [cell["rows"][0] | {"collapse_probability": 1.0}]}))
     assert (
         right["collapse_probability_high"][0] - right["collapse_probability_low"][0] > right["unfinished"][0] / 50 > 0
     )
-    assert sweep({"selection": [0.1]}, max_steps=30, out=tmp_path).equals(right)
+    assert sweep({"selection": [0.1]}, max_steps=30, window=1, out=tmp_path).equals(right)
 
 
 def test_a_large_graph_is_kept_as_text_in_the_tables_attributes():
@@ -271,3 +271,27 @@ def test_study_file_mistakes(tipwatch, old, new, message):
     done = tipwatch("sweep", "study.toml", "--out", "study")
     assert (done.status, Path("study").exists()) == (2, False)
     assert message in done.err
+
+
+@abm.update_rule
+def copy_anyone(node, population, rng):
+    return population.strategy[population.random_neighbour(node, rng)]
+
+
+@pytest.mark.parametrize(
+    ("axis", "value", "whole"),
+    [
+        ("game.r", 6, {"game": abm.GroupGame.public_goods(r=6)}),
+        ("rule", copy_anyone, {"rule": copy_anyone}),
+        ("rule.q", 0.3, {"rule": abm.Newcomers(p=0.9, q=0.3)}),
+    ],
+)
+def test_an_evolution_is_swept_and_resumed(tmp_path, axis, value, whole):
+    game, rule = abm.GroupGame.public_goods(r=2), abm.Newcomers(p=0.9)
+    bases = {"game.r": {"game": game, "rule": "fermi"}, "rule": {}, "rule.q": {"rule": rule}}[axis]
+    settings = {"network": abm.Lattice(36), "generations": 10, **bases}
+    table = abm.sweep(abm.simulate_evolution, grid={axis: [value]}, out=tmp_path, rng=1, **settings)
+    alone = abm.simulate_evolution(**settings | whole, rng=int(table["seed"][0]))
+    assert table["share_C"][0] == abm.summarize(alone)["share_C"]
+    assert abm.sweep(abm.simulate_evolution, grid={axis: [value]}, out=tmp_path, **settings).equals(table)
+    assert len(list(tmp_path.glob("cells/*"))) == 1

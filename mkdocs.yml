@@ -18,6 +18,7 @@ nav:
       - own-model.md
       - evolution.md
       - models.md
+      - risk.md
       - public-goods-model.md
       - populations.md
       - indicators.md
@@ -29,6 +30,7 @@ nav:
       - app.md
       - seeds.md
   - Evidence:
+      - risk-evidence.md
       - transition-risk.md
       - classic-results.md
       - graph-games.md

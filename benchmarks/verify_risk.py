@@ -1,6 +1,6 @@
 """Intervals beside known answers, and plans beside the best one and the rules of thumb.
 
-The arguments choose among intervals, small and large; any other is a network file on which ten links are cut.
+The arguments are intervals, small, hundred and thousand, or a network file in which to cut ten links.
 """
 
 import itertools
@@ -41,11 +41,11 @@ def intervals() -> None:
 
 
 def small() -> None:
-    """Too many states for `prevent` to solve every plan, so it simulates, and the exact chain judges it."""
+    """A limit on the steps makes `prevent` simulate, and the exact chain judges it."""
     rows = []
     for recipe, action in itertools.product((abm.RandomNetwork, abm.BarabasiAlbert), ("cut_links", "add_links")):
-        graph = recipe(12).build(2)
-        plan = abm.prevent(graph, action=action, budget=2, rng=1, **QUIET)
+        graph = recipe(10).build(2)
+        plan = abm.prevent(graph, action=action, budget=2, max_steps=10**6, rng=1, **QUIET)
         links = list(graph.edges if action == "cut_links" else nx.non_edges(graph))
         plans = (choice for size in range(3) for choice in itertools.combinations(links, size))
         edited = (
@@ -61,25 +61,21 @@ def small() -> None:
         rows.append(
             {"graph": recipe.__name__, "action": action, **shown, "±": f"{plan.after.high - plan.after.value:.4f}"}
         )
-    print_table("Two links on 12 nodes, beside the best of all plans", rows)
+    print_table("Two links on 10 nodes, beside the best of all plans", rows)
 
 
 def _lists(links: Any) -> dict[Any, list[Any]]:
     return nx.to_dict_of_lists(nx.Graph(list(links)))
 
 
-def large() -> None:
-    graphs = {
-        "clustered scale-free, 100": (nx.powerlaw_cluster_graph(100, 2, 0.5, seed=5), 10),
-        "Les Misérables, weighted, 77": (nx.les_miserables_graph(), 8),
-        "random, 1,000": (abm.RandomNetwork(1000).build(5), 8),
-    }
+def large(graphs: dict[str, tuple[nx.Graph, int]]) -> None:
+    """Each graph comes with its number of defectors."""
     rows = []
     for name, (graph, count) in graphs.items():
         defectors = [list(graph)[index] for index in np.random.default_rng(5).choice(len(graph), count, replace=False)]
         for action, budget in (("cut_links", 5), ("add_links", 5), ("commit", 1), ("convert", 3)):
             began = time.process_time()
-            settings = {"selection": 0.05, "payoff": "averaged" if "weighted" in name else "accumulated", "rng": 1}
+            settings = {"selection": 0.05, "rng": 1}
             plan = abm.prevent(graph, action=action, budget=budget, defectors=defectors, **settings, **QUIET)
             risks = {"before": plan.before, "after": plan.after, **plan.baselines}
             shown = {key: f"{risk.value:.3g} ± {(risk.high - risk.low) / 2:.1g}" for key, risk in risks.items()}
@@ -89,17 +85,17 @@ def large() -> None:
 
 def cut_ten(path: str) -> None:
     graph, rows = files.read_network(path), []
-    for seed in range(101, 106):
+    for seed in range(101, 104):
         began = time.process_time()
         plan = abm.prevent(graph, budget=10, rng=seed, **QUIET)
         took, runs = (
             time.process_time() - began,
-            abm.simulate_invasions(plan.graph, runs=200_000, window=1, rng=0, **QUIET),
+            abm.simulate_invasions(plan.graph, runs=100_000, window=1, rng=0, **QUIET),
         )
         risks = {
             "before": plan.before,
             "after": plan.after,
-            "200,000 other runs": runs["collapsed"].mean(),
+            "100,000 other runs": runs["collapsed"].mean(),
             **plan.baselines,
         }
         rows.append({"seed": seed, **{name: float(risk) for name, risk in risks.items()}, "CPU s": took})
@@ -108,6 +104,11 @@ def cut_ten(path: str) -> None:
 
 if __name__ == "__main__":
     abm.fixation_probability(nx.cycle_graph(6), method="martingale", **QUIET)
-    parts = {"intervals": intervals, "small": small, "large": large}
+    parts: dict[str, Any] = {
+        "intervals": intervals,
+        "small": small,
+        "hundred": lambda: large({"clustered scale-free": (nx.powerlaw_cluster_graph(100, 2, 0.5, seed=5), 10)}),
+        "thousand": lambda: large({"random": (abm.RandomNetwork(1000).build(5), 8)}),
+    }
     for argument in sys.argv[1:] or parts:
         parts[argument]() if argument in parts else cut_ten(argument)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tipwatch.abm.risk.process import FEWEST_RUNS, HAPPENED, Goal, Process, batches, next_batch, play_past
+from tipwatch.abm.risk.process import HAPPENED, Goal, Process, batches, next_batch, play_past
 from tipwatch.core import intervals
 from tipwatch.core.intervals import Chance
 from tipwatch.core.seeds import seed_from
@@ -17,7 +17,7 @@ MOST_TIMES = 200_000
 def by_counting(process: Process, goal: Goal, rng: np.random.Generator) -> Iterator[Chance]:
     """Ever sharper estimates, until the goal is met."""
     runs = events = unfinished = 0
-    times, more = np.zeros(0), FEWEST_RUNS
+    times, more = np.zeros(0), goal.fewest_runs
     while True:
         for size in batches(more, process.capacity):
             goal.check_time()

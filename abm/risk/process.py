@@ -13,7 +13,6 @@ from tipwatch.core.intervals import Chance
 
 # The scores of a run that is over. One that was given up on, with no outcome, scores NaN.
 HAPPENED, AVERTED = math.inf, -math.inf
-FEWEST_RUNS = 32
 
 
 class Played(NamedTuple):
@@ -30,6 +29,8 @@ class OutOfTime(Exception):
 
 class Goal:
     """The precision that was asked for, and the seconds allowed for it."""
+
+    fewest_runs = 32
 
     def __init__(self, precision: float, time_limit: float | None) -> None:
         self.precision = checks.number("precision", precision, low=0)
@@ -60,6 +61,8 @@ class Goal:
 
 class Allowance(Goal):
     """A goal that is limited by work and not by the clock, so that a seed always gives the same result."""
+
+    fewest_runs = 8
 
     def __init__(self, precision: float, work: float) -> None:
         super().__init__(precision, None)

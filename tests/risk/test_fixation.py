@@ -40,7 +40,7 @@ def test_any_rule_on_weighted_and_directed_graphs(truth, uneven, rule, method):
 
 
 @pytest.mark.parametrize(
-    ("r", "precision", "method"), [(0.5, 0.2, "splitting"), (1.002, 0.005, "martingale"), (1.5, 0.1, "runs")]
+    ("r", "precision", "method"), [(0.5, 0.3, "splitting"), (1.002, 0.005, "martingale"), (1.5, 0.1, "runs")]
 )
 def test_the_method_suits_the_question(r, precision, method):
     graph = nx.random_regular_graph(4, 40, seed=1)

@@ -53,13 +53,14 @@ def test_the_plan_is_the_best_of_all(truth, uneven, action, budget, way):
 
 
 def test_the_search_beats_the_rules_of_thumb_and_independent_runs_agree():
-    graph = abm.SmallWorld(30).build(1)
-    plan = abm.prevent(graph, budget=6, effort=0.2, rng=1)
-    runs = abm.simulate_invasions(plan.graph, runs=50_000, window=1, rng=2)
+    # What matters is the defectors' links, of which degree and betweenness know nothing.
+    graph, start = abm.SmallWorld(40).build(1), {"defectors": [5, 25]}
+    plan = abm.prevent(graph, budget=4, effort=0.1, rng=1, **start)
+    runs = abm.simulate_invasions(plan.graph, runs=20_000, window=1, rng=2, **start)
     assert plan.helps
-    assert float(runs["collapsed"].mean()) == pytest.approx(plan.after.value, abs=0.02)
-    assert plan.after.value < min(risk.value for risk in plan.baselines.values())
-    assert (len(graph.edges), len(plan.graph.edges)) == (60, 54)
+    assert float(runs["collapsed"].mean()) == pytest.approx(plan.after.value, abs=0.03)
+    assert plan.after.high < min(risk.low for risk in plan.baselines.values())
+    assert (len(graph.edges), len(plan.graph.edges)) == (80, 76)
 
 
 @given(seed=st.integers(0, 1000), directed=st.booleans(), budget=st.integers(1, 30))

@@ -1,22 +1,19 @@
 """Mesa's own examples through `abm.simulate` and `mesa.batch_run`, and the cost of a copy against that of a step.
 
-Each ensemble runs in a new process. Its memory is the peak of that process and its workers together, less what they
-take for two runs. `--runs 1000` gives the memory at full size, and takes some minutes.
+The memory for 1,000 runs is projected from a few: Python's peak allocation, plus what each further run keeps.
 """
 
-import argparse
-import json
-import subprocess
-import sys
+import gc
 import time
+import tracemalloc
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 
 import mesa
-import psutil
 from mesa.examples import PdGrid, VirusOnNetwork, WolfSheep
 from mesa.examples.advanced.wolf_sheep.model import WolfSheepScenario
-from timing import print_table
+from timing import best_seconds, print_table
 
 from tipwatch import abm
 from tipwatch.abm.mesa_models import internals
@@ -33,8 +30,8 @@ class SeededWolfSheep(WolfSheep):
 
 
 MODELS = {
-    "Wolf-Sheep": (SeededWolfSheep, {}, 20),
-    "Virus on a Network": (VirusOnNetwork, {"num_nodes": 100, "initial_outbreak_size": 5}, 200),
+    "Wolf-Sheep": (SeededWolfSheep, {}, 80),
+    "Virus on a Network": (VirusOnNetwork, {"num_nodes": 100, "initial_outbreak_size": 5}, 120),
 }
 
 
@@ -43,40 +40,44 @@ def never(model: mesa.Model) -> bool:
     return False
 
 
-def play(tool: str, name: str, runs: int, workers: int) -> dict[str, float]:
+def with_tipwatch(name: str, runs: int, workers: int) -> object:
     model, parameters, _ = MODELS[name]
-    if tool == "tipwatch":
-        options = {"parameters": parameters, "collapsed": never, "steps": STEPS, "window": STEPS + 1, "runs": runs}
-        call = partial(abm.simulate, model, **options, rng=1, workers=workers, progress=False)
-    else:
-        options = {"rng": list(range(runs)), "max_steps": STEPS, "data_collection_period": 1}
-        call = partial(mesa.batch_run, model, parameters, **options, number_processes=workers, display_progress=False)
-    began, cpu = time.perf_counter(), time.process_time()
-    result = call()
-    seconds = time.perf_counter() - began if workers > 1 else time.process_time() - cpu
-    kept = result.nbytes if tool == "tipwatch" else sum(map(sys.getsizeof, result))
-    return {"seconds": seconds, "kept": kept}
+    options = {"collapsed": never, "steps": STEPS, "window": STEPS + 1, "runs": runs, "workers": workers}
+    return abm.simulate(model, parameters=parameters, **options, rng=1, progress=False)
 
 
-def measure(*job: object) -> dict[str, float]:
-    process = psutil.Popen([sys.executable, __file__, "--job", json.dumps(job)], stdout=subprocess.PIPE)
-    peak = 0
-    while process.poll() is None:
-        try:
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.05)
-    return json.loads(process.stdout.read()) | {"peak": peak}
+def with_batch_run(name: str, runs: int, workers: int) -> object:
+    model, parameters, _ = MODELS[name]
+    options = {"rng": list(range(runs)), "max_steps": STEPS, "data_collection_period": 1}
+    return mesa.batch_run(model, parameters, **options, number_processes=workers, display_progress=False)
 
 
-def ensembles(name: str, runs: int, workers: int) -> dict[str, object]:
-    theirs, ours = (measure(tool, name, runs, workers) for tool in ("batch_run", "tipwatch"))
-    row = {"model": name, "runs": runs, "processes": workers, "batch_run, s": theirs["seconds"]}
-    row |= {"tipwatch, s": ours["seconds"], "times faster": theirs["seconds"] / ours["seconds"]}
-    for tool, found in (("batch_run", theirs), ("tipwatch", ours)):
-        row[f"{tool}, MB"] = (found["peak"] - measure(tool, name, 2, 1)["peak"]) / 1e6 if workers == 1 else ""
-    return row | {"size of the result, theirs / ours": theirs["kept"] / ours["kept"]}
+def megabytes_for_1000(play: Callable[[int], object]) -> float:
+    play(1)
+    held = []
+    for runs in (2, 6):
+        gc.collect()
+        tracemalloc.start()
+        result = play(runs)
+        gc.collect()
+        held.append(tracemalloc.get_traced_memory())
+        tracemalloc.stop()
+        del result
+    return (held[1][1] + (held[1][0] - held[0][0]) / 4 * 994) / 1e6
+
+
+def memory(name: str) -> dict[str, object]:
+    theirs, ours = (megabytes_for_1000(partial(tool, name, workers=1)) for tool in (with_batch_run, with_tipwatch))
+    return {"model": name, "batch_run, MB": theirs, "tipwatch, MB": ours, "times less": theirs / ours}
+
+
+def speed(name: str, workers: int) -> dict[str, object]:
+    runs = MODELS[name][2]
+    theirs, ours = (
+        best_seconds(partial(tool, name, runs, workers), repeats=1) for tool in (with_batch_run, with_tipwatch)
+    )
+    row = {"model": name, "runs": runs, "processes": workers}
+    return row | {"batch_run, s": theirs, "tipwatch, s": ours, "times faster": theirs / ours}
 
 
 def copying(name: str, model: mesa.Model, after: int) -> dict[str, object]:
@@ -85,7 +86,7 @@ def copying(name: str, model: mesa.Model, after: int) -> dict[str, object]:
     began = time.process_time()
     original = Original(model)
     once, copies, steps = time.process_time() - began, [], []
-    for seed in range(40):
+    for seed in range(30):
         began = time.process_time()
         twin = original.copy(seed)
         copies.append(time.process_time() - began)
@@ -97,12 +98,6 @@ def copying(name: str, model: mesa.Model, after: int) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int)
-    parser.add_argument("--job", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.job:
-        sys.exit(print(json.dumps(play(*json.loads(arguments.job)))))
     endemic = {"num_nodes": 100, "initial_outbreak_size": 20, "gain_resistance_chance": 0}
     live = {
         "Wolf-Sheep (all animals die by step 100)": SeededWolfSheep(rng=1),
@@ -111,7 +106,5 @@ if __name__ == "__main__":
         "Prisoner's Dilemma, 20×20": PdGrid(20, 20, rng=1),
     }
     print_table("A copy of a live model", [copying(*each, after) for each in live.items() for after in (10, 300)])
-    rows = [
-        ensembles(name, arguments.runs or runs, workers) for name, (*_, runs) in MODELS.items() for workers in (1, 2)
-    ]
-    print_table(f"Ensembles of {STEPS} steps against mesa.batch_run", rows)
+    print_table(f"1,000 runs of {STEPS} steps: projected memory", [memory(name) for name in MODELS])
+    print_table(f"Ensembles of {STEPS} steps", [speed(name, workers) for name in MODELS for workers in (1, 2)])

@@ -10,7 +10,7 @@ def test_the_tutorials_page_follows_its_model(serve, visit, tmp_path):
     code = "\n".join(
         re.findall(r"^```python\n(.*?)^```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
     )
-    code = re.sub(r"(?m)^print\(.*", "", code).replace("components=panels", "components=panels, render_interval=30")
+    code = re.sub(r"(?m)^print\(.*", "", code).replace("components=panels", "components=panels, render_interval=31")
     (tmp_path / "own.py").write_text(code.replace("Classifier(rng=1)", "Classifier(epochs=5, rng=1)"), encoding="utf-8")
     with serve(script=tmp_path / "own.py") as server:
         tab = visit(server)
@@ -20,7 +20,7 @@ def test_the_tutorials_page_follows_its_model(serve, visit, tmp_path):
         tab.shows(r"Classifier's risk within 51 steps: \d+%")
         tab.press("Step")
         tab.shows(r"Steps 0 to \d+")
-        tab.shows("From steps 31 to 60")
-        tab.shows(r"At step 60(, from| it has)")
+        tab.shows("From steps 33 to 62")
+        tab.shows(r"At step 62(, from| it has)")
         tab.has_no_problem()
         tab.page.goto("about:blank")

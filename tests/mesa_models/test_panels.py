@@ -8,7 +8,7 @@ import pytest
 import solara
 from mesa.visualization.utils import force_update
 
-from tipwatch import abm
+from tipwatch import abm, ml
 from tipwatch.core.errors import InputError
 from tipwatch.visualization import app
 from tipwatch.visualization.app.panels.risk import _Watch
@@ -97,3 +97,16 @@ def test_the_signals_wait_for_rows_and_follow_the_menu(show, walk):
 def test_the_classifiers_panel_needs_a_classifier():
     with pytest.raises(InputError, match=r"fitted ml\.Classifier"):
         app.classifier_panel("model.keras")
+
+
+def test_the_classifier_gives_its_answer_for_the_run(show, example):
+    question = {"parameters": example.parameters, "collapsed": example.collapsed, "steps": example.steps}
+    runs = abm.simulate(example.model, **question, window=2, runs=40, rng=1, workers=1)
+    classifier, run = ml.Classifier(epochs=2, rng=1).fit(runs), int(runs["steps"].argmax("run"))
+    model = abm.replay(runs, run=run)
+    page = show(app.classifier_panel(classifier)(model))
+    page.shows("once it has seen")
+    model.step()
+    force_update()
+    expected = classifier.predict_proba(runs.isel(run=[run]))[0]
+    page.shows(f"within {example.steps - 1} steps: {expected:.0%} From steps 0 to 1. It holds only for")

@@ -1,5 +1,6 @@
 """The early warning signals in one of any model's reporters."""
 
+import math
 from typing import NamedTuple
 
 import mesa
@@ -11,7 +12,7 @@ from tipwatch.abm.mesa_models.reporters import history
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 from tipwatch.visualization.app.background import use_background
-from tipwatch.visualization.app.charts import INK, Axis, Chart, Line, extremes
+from tipwatch.visualization.app.charts import INK, MOST_POINTS, Axis, Chart, Line, band, extremes
 from tipwatch.visualization.app.frame import text, use_redraw, view
 from tipwatch.visualization.app.panels.parts import Panel, status, steps_axis
 from tipwatch.visualization.style import COOPERATOR
@@ -38,18 +39,22 @@ def signals_panel(reporter: str | None = None, *, rows: int = 2000) -> Panel:
         found: _Signals | None = live.value
         if found is None:
             return view(status(live, "Reading the signals…"))
-        first = next(iter(found.curves.values())).index.min()
+        first = found.curves[found.name].index.min()
         x = steps_axis(model, first=0 if pd.isna(first) else first)
-        lines = {title: extremes(curve.index.to_numpy(), curve.to_numpy()) for title, curve in found.curves.items()}
-        return view(
+        charts = [
+            Chart(title, [_line(curve, INK if title == found.name else COOPERATOR)], x=x, y=Axis())
+            for title, curve in found.curves.items()
+        ]
+        if found.recovery is not None:
+            charts.insert(1, _recovery_chart(found.recovery, x))
+        parts = view(
             solara.Select("Reporter", values=found.names, value=found.name, on_value=choose, dense=True),
             text("verdict alarm" if found.warning else "verdict", found.words),
             status(live, REPEATED if found.warning else ""),
-            *(
-                Chart(title, [Line(*line, INK if title == found.name else COOPERATOR)], x=x, y=Axis())
-                for title, line in lines.items()
-            ),
+            *charts,
         )
+        # SolaraViz gives each component a box of fixed height, and lets a taller one cover its neighbour.
+        return solara.Div(children=[parts], style="height: 100%; overflow-y: auto; padding-top: 8px")
 
     return SignalsPanel
 
@@ -60,6 +65,20 @@ class _Signals(NamedTuple):
     curves: dict[str, pd.Series]
     words: str
     warning: bool | None = None
+    recovery: pd.DataFrame | None = None
+
+
+def _line(curve: pd.Series, colour: str) -> Line:
+    return Line(*extremes(curve.index.to_numpy(), curve.to_numpy()), colour)
+
+
+def _recovery_chart(recovery: pd.DataFrame, x: Axis) -> solara.Element:
+    """The interval's upper end may be infinite, so it is cut off at the top of the chart."""
+    top = 3 * recovery["rate"].median()
+    shown = recovery.iloc[:: 1 + len(recovery) // MOST_POINTS].clip(0, top)
+    interval = band(shown.index.to_numpy(), shown["rate_low"].to_numpy(), shown["rate_high"].to_numpy(), COOPERATOR)
+    lines = [interval, _line(shown["rate"], COOPERATOR)]
+    return Chart("Recovery rate, with 95% interval", lines, x=x, y=Axis("per step", 0, top))
 
 
 def _read(model: mesa.Model, reporter: str | None, rows: int) -> _Signals:
@@ -75,9 +94,8 @@ def _read(model: mesa.Model, reporter: str | None, rows: int) -> _Signals:
     except InputError as error:
         # The menu must stay, since another reporter may serve.
         return _Signals(names, name, curves, str(error))
-    if (rate := analysis.recovery_rate["rate"]).notna().any():
-        curves["Recovery rate, per step"] = rate
+    recovery = analysis.recovery_rate if 0 < analysis.recovery_rate["rate"].median() < math.inf else None
     curves |= {title: analysis.indicators[key] for key, title in TITLES.items()}
     stretch = f"Steps {analysis.series.index[0]:,.0f} to {analysis.series.index[-1]:,.0f}"
     before = "" if analysis.transition is None else ", after which it shifts"
-    return _Signals(names, name, curves, f"{stretch}{before}. {analysis.verdict}", analysis.warning)
+    return _Signals(names, name, curves, f"{stretch}{before}. {analysis.verdict}", analysis.warning, recovery)

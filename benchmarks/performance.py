@@ -12,6 +12,10 @@ HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
 SECTIONS = {
     "invasions": "Invasions",
+    "evolution": "Any game",
+    "changing": "Networks that change",
+    "risk": "Small risks and plans",
+    "own_models": "Your own Mesa model",
     "public_goods": "The public goods game",
     "sweeps": "Sweeps",
     "ews": "Early warning signals",
@@ -27,10 +31,10 @@ SECTIONS = {
 def introduction() -> str:
     about = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", about.read_text()) if about.exists() else []
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("mesa", "numba", "tensorflow", "egttools", "ewstools"))
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("mesa", "numba", "tensorflow", "ewstools"))
     return (
-        "# Performance\n\n`python benchmarks/performance.py` writes this page; it needs the `benchmark` and `offline` "
-        f"extras, and Chromium.\nThe figures are from {os.cpu_count()} cores ({(names or [platform.machine()])[0]}) "
+        "# Performance\n\n`python benchmarks/performance.py` writes this page; it needs the `benchmark` "
+        f"extra, Chromium and npm.\nThe figures are from {os.cpu_count()} cores ({(names or [platform.machine()])[0]}) "
         f"with Python {platform.python_version()}, {libraries}.\nEach comparison is side by side in one run. "
         "The host is shared, so repeats can differ by half.\n"
     )

@@ -9,9 +9,9 @@ import numpy as np
 
 from tipwatch.abm.base import RiskQuestion, SeededModel
 from tipwatch.abm.mesa_models import internals
-from tipwatch.abm.mesa_models.climbing import Climb
 from tipwatch.abm.mesa_models.continuing import CONTINUATION_STREAM, Copies, Outcome
 from tipwatch.abm.mesa_models.playing import Condition, Conditions, Ending, blaming
+from tipwatch.abm.risk.climbing import Climb
 from tipwatch.abm.risk.precision import to_precision
 from tipwatch.abm.risk.process import Goal, OutOfTime
 from tipwatch.core import checks, intervals

@@ -48,6 +48,8 @@ COMMANDS = [
     Command("--help", power=None),
     Command("simulate --runs {}", 2000, "runs"),
     Command("simulate public-goods --runs {}", 50, "runs"),
+    Command("simulate evolution --generations {}", 1000, "generations"),
+    Command("inspect {}", 700, "rows", an.series_file),
     Command("sweep {} --out study", 6, "cells", an.study_file),
     Command("warn {} --out warned", 700, "rows", an.series_file),
     Command("warn {} --risk", 700, "rows", an.series_file),
@@ -60,7 +62,7 @@ COMMANDS = [
 ]
 REPRODUCTIONS = [
     Command(f"reproduce {paper.replace('_', '-')} --quick", power=None, once=True, covers=f"studies.{paper}.reproduce")
-    for paper in ("graph_games", "public_goods", "lotka_volterra")
+    for paper in ("graph_games", "public_goods", "lotka_volterra", "changing_networks")
 ]
 
 

@@ -142,3 +142,18 @@ def study_file(cells: int) -> Path:
     path = place(f"study-{cells}.toml")
     path.write_text(f'network = "random"\n[grid]\nselection = {np.linspace(0.01, 0.1, cells).tolist()}')
     return path
+
+
+def evolution(generations: int) -> xr.Dataset:
+    settings = {"game": abm.Game.donation(b=3, c=1), "fitness": "exponential", "selection": 0.03, "mutation": 0.02}
+    return abm.simulate_evolution(graph(40), rule=abm.Newcomers(q=0.9), generations=generations, rng=1, **settings)
+
+
+def virus_model() -> type:
+    from mesa.examples import VirusOnNetwork
+
+    return VirusOnNetwork
+
+
+def overrun(model: Any) -> bool:
+    return model.datacollector.model_vars["Infected"][-1] >= 5

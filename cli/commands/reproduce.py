@@ -8,11 +8,11 @@ from tipwatch.cli.networks import normal_name
 from tipwatch.cli.options import Json, Overwrite, Seed, print_json
 from tipwatch.core import checks
 
-PAPERS = ("graph_games", "public_goods", "lotka_volterra")
+PAPERS = ("graph_games", "public_goods", "lotka_volterra", "changing_networks")
 
 
 def reproduce(
-    paper: Annotated[str, typer.Argument(help="graph-games, public-goods or lotka-volterra.")],
+    paper: Annotated[str, typer.Argument(help="graph-games, public-goods, lotka-volterra or changing-networks.")],
     quick: Annotated[bool, typer.Option("--quick", help="A small size that takes minutes and not hours.")] = False,
     out: Annotated[Path | None, typer.Option(help="The report's folder. [default: tipwatch-PAPER]")] = None,
     seed: Seed = 1,

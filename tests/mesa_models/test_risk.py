@@ -15,10 +15,10 @@ from scipy import stats
 
 from tipwatch import abm
 from tipwatch.abm.mesa_models.building import Constructor
-from tipwatch.abm.mesa_models.climbing import Climb
 from tipwatch.abm.mesa_models.continuing import Copies
 from tipwatch.abm.mesa_models.copying import Original
 from tipwatch.abm.mesa_models.playing import Conditions
+from tipwatch.abm.risk.climbing import Climb
 from tipwatch.abm.risk.process import Goal
 from tipwatch.core.errors import InputError
 

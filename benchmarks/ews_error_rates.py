@@ -187,12 +187,12 @@ def joint(count: int) -> None:
     for name, ends in {"steady": (0.3, 1), "growing noise": (0.3, 3), "slowing": (0.02, 1)}.items():
         row = {"series": name}
         for title, analyse in analyses.items():
-            tables = enumerate(drawn(name, partial(coupled, graph, *ends), 300, count // 2))
+            tables = enumerate(drawn(name, partial(coupled, graph, *ends), 300, count))
             results = [analyse(table, surrogates=99, rng=seed, workers=1) for seed, table in tables]
             row[f"{title}, verdict"] = percent(result.warning is True for result in results)
             row[f"{title}, indicators"] = shares(name, results)["combined"]
         rows.append(row)
-    print_table(f"Warnings in % of {count // 2} records of 16 coupled nodes over 300 steps", rows)
+    print_table(f"Warnings in % of {count} records of 16 coupled nodes over 300 steps", rows)
 
 
 def shifts(count: int) -> None:

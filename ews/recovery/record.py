@@ -14,8 +14,8 @@ from tipwatch.ews.recovery.slowing import FEWEST_POINTS, Slowing, slowing_test
 from tipwatch.ews.recovery.whitening import unexplained
 from tipwatch.ews.significance.surrogates import SMOOTH, shared_stretches
 
-# Of several variables, one principal component is kept for each so many points.
-POINTS_PER_COMPONENT = 30
+# Of several variables, one principal component is kept for each so many points. With more, the mix fits chance.
+POINTS_PER_COMPONENT, FEWEST_COMPONENTS = 100, 3
 # The past of a noisy series leaves a thousand times this share of its fourth differences unexplained.
 REGULAR = 1e-6
 # A lone value is an outlier if it strays this many times as far as the values within REACH points of it.
@@ -132,7 +132,8 @@ def _slowest_mode(observed: np.ndarray) -> np.ndarray:
     if not moving.any():
         return observed[0]
     axes, spreads, components = np.linalg.svd(residuals[moving] / sizes[moving, None], full_matrices=False)
-    kept = min(observed.shape[1] // POINTS_PER_COMPONENT, np.count_nonzero(spreads > 1e-6 * spreads[0]))
+    most = max(observed.shape[1] // POINTS_PER_COMPONENT, FEWEST_COMPONENTS)
+    kept = min(most, np.count_nonzero(spreads > 1e-6 * spreads[0]))
     lagged = components[:kept, 1:] @ components[:kept, :-1].T
     memories, mixes = np.linalg.eigh(lagged + lagged.T)
     return axes[:, :kept] @ (mixes[:, np.abs(memories).argmax()] / spreads[:kept]) / sizes[moving] @ centred[moving]

@@ -94,7 +94,10 @@ def load(path: str | Path) -> Any:
     """Open a saved Classifier, TippingDetector or Forecaster, which then predicts as it did when it was saved.
 
     No code in the file is run. Its network may hold only Keras's arithmetic layers, and those that you have registered
-    with Keras in this process.
+    with Keras in this process. Plain Keras opens it too, with the scaling as its first layer, unless there is none.
+
+    The member tipwatch.json holds the `format` (a newer one is refused), the `tipwatch` version, the `kind` of
+    estimator, its `parameters` and `seed`, and all else that was `fitted`.
     """
     saved = _unopened(Path(path))
     if saved.kind == TRANSITIONS:

@@ -80,4 +80,5 @@ def _simulate(reference: str, given: dict[str, Any], **common: Any) -> Any:
     for name in given.keys() & {"collapsed", "recovered"}:
         given[name] = user_code.load_condition(given[name], model=reference)
     parameters = dynamics.assignments("--parameter", given.pop("parameter", ()))
-    return abm.simulate(model, parameters=parameters, **{"runs": MODEL_RUNS} | given, **common)
+    given.setdefault("runs", MODEL_RUNS)
+    return abm.simulate(model, parameters=parameters, **given, **common)

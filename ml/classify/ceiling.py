@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tipwatch import abm
+from tipwatch.abm.evolution.stored import setting_of
 from tipwatch.core.errors import InputError
 from tipwatch.ml.classify.windows import WITH_HORIZON, Windows, time_of
 
@@ -36,7 +37,7 @@ def affordable(windows: Windows, *, updates: float) -> float:
     count, last = len(windows.names), runs[time_of(runs)].values[-1]
     if windows.model in ("evolution", "windows"):
         ahead = runs.attrs["horizon"] if windows.model == "windows" else runs.attrs["generations"] - last
-        remaining = count * (ahead * runs.attrs["n"] * UPDATES_PER_EVOLVING + UPDATES_PER_COPY)
+        remaining = count * (ahead * setting_of(runs).n * UPDATES_PER_EVOLVING + UPDATES_PER_COPY)
     elif "steps" not in runs:
         return 0
     else:

@@ -1,7 +1,6 @@
 """Predicting from a run's first steps whether it will end in collapse."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
@@ -12,8 +11,9 @@ import pandas as pd
 from tipwatch.core import checks, seeds
 from tipwatch.core.errors import InputError
 from tipwatch.ml import saving, training
-from tipwatch.ml.classify import ceiling, logistic, perceptrons, provenance, reporters
+from tipwatch.ml.classify import ceiling, perceptrons, provenance, reporters
 from tipwatch.ml.classify.baselines import fit_baselines
+from tipwatch.ml.classify.examples import correcting_network, learnable_runs, network_inputs
 from tipwatch.ml.classify.inputs import as_windows, with_outcomes
 from tipwatch.ml.classify.windows import Windows
 from tipwatch.ml.estimator import Estimator
@@ -21,7 +21,6 @@ from tipwatch.ml.estimator import Estimator
 PAPER_MODELS = ("seq_lstm", "cnn_seq_lstm", "cnn_lstm", "text_cnn", "transformer")
 MODELS = ("markov", *PAPER_MODELS)
 OWN_MODEL = "custom"
-FEWEST_RUNS = 10
 # Updates spent on soft labels by default: a few seconds.
 LABELLING_UPDATES = 2.5e8
 # By default training lasts about this many optimizer steps, so that a small ensemble gets more epochs.
@@ -117,13 +116,13 @@ class Classifier(Estimator):
         batch_size = checks.whole("batch_size", self.batch_size)
         rate = checks.number("learning_rate", self.learning_rate, low=1e-12)
         windows = with_outcomes(as_windows(runs, collapsed=collapsed, window=window, trim=True, features=features))
-        learnable = _learnable(windows)
+        learnable = learnable_runs(windows)
         examples, stride = windows.where(learnable), self._stride_for(windows)
         units = None if windows.features is None else reporters.Units.learn(examples.counts)
         if units is not None and np.isinf(units.spread).all():
             raise InputError("No feature varies in these runs, so there is nothing to learn from; record others.")
 
-        x, from_counts = _inputs(examples, units, stride=stride, states=True)
+        x, from_counts = network_inputs(examples, units, stride=stride, states=True)
         reads_states = from_counts is not None and x.shape[1] > from_counts
         y, continuations = self._labels(examples, seed, states=reads_states)
         # A Mesa model's ensembles are small, and an epoch may then be a single step.
@@ -133,7 +132,9 @@ class Classifier(Estimator):
         corrects = name == "markov" and units is not None
         rate *= CORRECTING_RATE if corrects else 1
         self.network_, self.history_ = training.train(
-            _correcting(x, y, examples, held, seed) if corrects else partial(self._build, x.shape[1:], from_counts),
+            correcting_network(x, y, examples, held, seed)
+            if corrects
+            else partial(self._build, x.shape[1:], from_counts),
             x=x,
             y=np.repeat(y[:, None], 1 + reads_states, axis=1),
             loss="binary_crossentropy",
@@ -208,9 +209,9 @@ class Classifier(Estimator):
 
     def _answers(self, windows: Windows) -> np.ndarray:
         if self._perceptrons is not None:
-            x, _ = _inputs(windows, self.units_, stride=None, states=len(self._perceptrons["answers"]) == 2)
+            x, _ = network_inputs(windows, self.units_, stride=None, states=len(self._perceptrons["answers"]) == 2)
             return perceptrons.predict(self._perceptrons, x)
-        x, _ = _inputs(windows, self.units_, stride=self._stride, states=False)
+        x, _ = network_inputs(windows, self.units_, stride=self._stride, states=False)
         # Attention's memory grows as the square of the steps.
         size = int(np.clip(2e7 / x.shape[1] ** 2, 1, 512))
         return training.predict(self._through(self._shortcut(x)), x, batch_size=size)[:, 0]
@@ -245,51 +246,3 @@ class Classifier(Estimator):
         if from_counts is not None:
             return networks.markov(shape, from_counts=from_counts)
         return networks.own(self.model, shape) if self.name == OWN_MODEL else getattr(networks, self.name)(shape)
-
-
-def _inputs(
-    windows: Windows, units: reporters.Units | None, *, stride: int | None, states: bool
-) -> tuple[np.ndarray, int | None]:
-    """What the network reads and, if that is summaries, how many of them come from the counts."""
-    if stride is not None:
-        steps = windows.counts[:, (windows.counts.shape[1] - 1) % stride :: stride]
-        return (steps if units is None else reporters.tamed(units.scaled(steps))).astype(np.float32), None
-    if units is not None:
-        x = reporters.summaries(windows.counts, units).reshape(len(windows.counts), -1)
-        return x, x.shape[1]
-    from tipwatch.ml.classify import features  # which loads numba
-
-    x = features.count_features(windows.counts)
-    if states and windows.runs is not None and windows.replayable:
-        try:
-            return np.hstack([x, features.state_features(windows.runs)]), x.shape[1]
-        except InputError as error:
-            warnings.warn(f"Only the counts are used. {error}", stacklevel=3)
-    return x, x.shape[1]
-
-
-def _correcting(x: np.ndarray, y: np.ndarray, windows: Windows, held: np.ndarray, seed: int) -> Callable[[], Any]:
-    """The builder of a network that starts as the best logistic regression, which a few hundred runs can support."""
-    from tipwatch.ml.classify import networks
-
-    summary = np.arange(x.shape[1]) % (x.shape[1] // windows.counts.shape[2])
-    choices = [summary < count for count in (1, reporters.OF_STATE, x.shape[1])]
-    regression = logistic.fit_best(x, y, choices=choices, groups=windows.groups, seed=seeds.child_seed(seed, 5))
-    mean, variance = training.moments(x, np.flatnonzero(~held), scale=-1)
-    return partial(networks.corrected_regression, regression, mean=mean, deviation=np.sqrt(variance))
-
-
-def _learnable(windows: Windows) -> np.ndarray:
-    """The runs to learn from. One that has ended needs no predicting, and is used only if the rest are too few."""
-    if windows.outcome.min() == windows.outcome.max():
-        ending = "collapse" if windows.outcome[0] else "recovery" if windows.features is None else "no collapse"
-        settings = "the selection or the game" if windows.features is None else "the parameters or the horizon"
-        raise InputError(
-            f"All {len(windows.outcome):,} training runs end in {ending}, and learning needs both outcomes; "
-            f"simulate more runs, or change {settings}."
-        )
-    if len(windows.outcome) < FEWEST_RUNS:
-        raise InputError(f"There are only {len(windows.outcome)} training runs; give at least {FEWEST_RUNS}.")
-    undecided = windows.outcome[windows.undecided]
-    enough = len(undecided) >= FEWEST_RUNS and undecided.min() != undecided.max()
-    return windows.undecided if enough else np.ones(len(windows.outcome), bool)

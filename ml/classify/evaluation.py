@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,82 +16,14 @@ from tipwatch.ml.classify import ceiling, importance, provenance, scores
 from tipwatch.ml.classify.baselines import predict_baselines
 from tipwatch.ml.classify.classifier import Classifier
 from tipwatch.ml.classify.inputs import as_windows, with_outcomes
+from tipwatch.ml.classify.result import Evaluation
 from tipwatch.ml.classify.windows import Windows
 
 OUTCOMES = ["recovery", "collapse"]
 REFERENCES = ("logistic", "majority", "ceiling")
 DIFFERENCES = ("accuracy_over_logistic", "accuracy_gap", "brier_gap")
-REPORTERS_SHOWN = 10
 # Updates spent on the ceiling by default, a second or two, and the fewest runs that it rests on.
 CEILING_UPDATES, FEWEST_CONTINUED = 5e8, 30
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """The result of `evaluate`. In each table, `among` is "all" runs or those "undecided" at the window's end.
-
-    Attributes:
-        scores: `value` and its 95% interval `low`, `high`, by (among, predictor, metric). An undefined score is NaN.
-        confusion: Runs by (among, predictor, actual outcome), with a column for each predicted outcome.
-        calibration: By (among, predictor), for each tenth of the predicted risk, the share that did collapse.
-        predictions: Each run's outcome and each predictor's probability of collapse. `ceiling` is NaN for a run that
-            was not played on.
-        continuations: How often a state was played on for the ceiling; 0 if there is no ceiling.
-        unfinished: How many runs had no outcome and were left out.
-        importance: Which reporters carry the signal, by the first classifier and among the undecided runs; None for
-            invasions. `roc_auc_alone` is that of a regression on one reporter's window, and `brier_rise` is how much
-            worse the classifier does when that reporter is shuffled among the runs. Each has `_low` and `_high`.
-    """
-
-    scores: pd.DataFrame
-    confusion: pd.DataFrame
-    calibration: pd.DataFrame
-    predictions: pd.DataFrame
-    continuations: int
-    unfinished: int
-    importance: pd.DataFrame | None = None
-
-    @property
-    def continued(self) -> int:
-        """How many of the runs the ceiling and the gaps rest on."""
-        return int(self.predictions["ceiling"].count()) if self.continuations else 0
-
-    def table(self, among: str = "all") -> pd.DataFrame:
-        """The values alone, with a row for each predictor and a column for each metric."""
-        return self.scores.loc[among, "value"].unstack(sort=False)
-
-    def summary(self, among: str = "all", *, metrics: Sequence[str] = ("accuracy", "roc_auc", "brier")) -> pd.DataFrame:
-        """Some metrics as text, each with its interval."""
-        rows = self.scores.loc[among].dropna(subset="value")
-        text = [_with_interval(*row) for row in rows.to_numpy()]
-        table = pd.Series(text, rows.index, object).unstack(sort=False)
-        return table.reindex(columns=list(metrics)).dropna(how="all").astype(object).fillna("–")
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything but the single predictions, as plain records."""
-        tables = {name: getattr(self, name).reset_index() for name in ("scores", "confusion", "calibration")}
-        if self.importance is not None:
-            tables["importance"] = self.importance.reset_index()
-        sizes = {"runs": len(self.predictions), "undecided": int(self.predictions["undecided"].sum())}
-        sizes |= {"unfinished": self.unfinished, "continuations": self.continuations, "continued": self.continued}
-        return sizes | {name: table.to_dict("records") for name, table in tables.items()}
-
-    def __repr__(self) -> str:
-        undecided = self.predictions["undecided"]
-        parts = [f"All {len(undecided):,} runs", self.summary().rename_axis(index=None, columns=None).to_string()]
-        if 0 < undecided.sum() < len(undecided):
-            table = self.summary("undecided").rename_axis(index=None, columns=None)
-            parts += [f"\nThe {undecided.sum():,} still undecided at the window's end", table.to_string()]
-        if 0 < self.continued < len(undecided):
-            parts.append(f"\nThe ceiling is that of {self.continued:,} runs drawn at random.")
-        if self.importance is not None:
-            shown = self.importance.head(REPORTERS_SHOWN)
-            text = {
-                name: [_with_interval(*row) for row in shown[[name, f"{name}_low", f"{name}_high"]].to_numpy()]
-                for name in ("roc_auc_alone", "brier_rise")
-            }
-            parts += [f"\n{importance.in_words(self.importance)}", pd.DataFrame(text, list(shown.index)).to_string()]
-        return "\n".join(parts)
 
 
 def evaluate(
@@ -110,16 +41,23 @@ def evaluate(
     The metrics are accuracy, `roc_auc`, `brier`, and precision, recall and F1 for each outcome (as in `f1_collapse`).
     Beside the classifiers stand `majority`, which always gives the commoner training outcome, `logistic`, a
     regression on the window's last values, and, for an ensemble, `ceiling`, the best scores that the full state at the
-    window's end allows (its accuracy is the Bayes accuracy).
-    `accuracy_over_logistic` is a paired difference. `accuracy_gap` and `brier_gap` are how far
-    a predictor falls short of the ceiling, with both scored on the continuations.
+    window's end allows (its accuracy is the Bayes accuracy). `accuracy_over_logistic` is a paired difference.
+    `accuracy_gap` and `brier_gap` are how far a predictor falls short of the ceiling, both scored on the continuations.
+
+    With q the share of a state's continuations that collapse, the ceiling's Brier score is the unbiased mean of
+    q(1 − q). Its `accuracy_plug_in`, the mean of max(q, 1 − q), is too high. `accuracy_split` chooses on half of the
+    continuations and is scored on the rest, and is too low. In `accuracy` the biases cancel to first order.
+
+    Intervals are Wilson's for proportions, DeLong's for `roc_auc` and Student's for the rest. For windows that were
+    cut from long runs, a jackknife over those runs widens them. Training runs are refused: an ensemble is recognised
+    by its seed and run numbers, and bare tables by fingerprints of their more eventful windows.
 
     Args:
         classifier: Fitted on one window length and one list of features. The baselines are those fitted with the first.
         runs: In any form that `Classifier.fit` takes.
         collapsed: The outcomes, if `runs` does not carry them.
         continuations: How often each state is played on for the ceiling. None means 64 times, for a random sample
-            of the runs if all would take long, and down to 16 times for a costly Mesa model; 0 leaves the ceiling out.
+            of the runs if all would take long, and down to 16 times for a costly model; 0 leaves the ceiling out.
         rng: The seed of the continuations.
         workers: Cores for the continuations; all by default.
         progress: Show a bar during long work.
@@ -163,10 +101,6 @@ def evaluate(
         len(everything.outcome) - len(windows.outcome),
         importance.importance(first, windows, seed=seeds.child_seed(seed, 6)),
     )
-
-
-def _with_interval(value: float, low: float, high: float) -> str:
-    return f"{value:z.3f} ({'no interval' if np.isnan(low) else f'{low:z.3f} to {high:z.3f}'})"
 
 
 def _in_given_order(table: pd.DataFrame, last_level: str) -> pd.DataFrame:

@@ -13,8 +13,8 @@ from tipwatch.core.compiling import compiled
 f32 = np.float32
 HALF, ONE, SATURATED = f32(0.5), f32(1), f32(7.9)
 # The coefficients of Eigen's rational tanh, which TensorFlow uses too. Unlike the C library's, it is vectorised.
-ABOVE = tuple(f32([-2.7607685e-16, 2.0001879e-13, -8.6046715e-11, 5.1222971e-08, 1.4857224e-05, 6.3726193e-04]))
-BELOW, AT_ZERO = tuple(f32([1.1982584e-06, 1.1853471e-04, 2.2684346e-03])), f32(4.8935252e-03)
+ABOVE = tuple(map(f32, (-2.7607685e-16, 2.0001879e-13, -8.6046715e-11, 5.1222971e-08, 1.4857224e-05, 6.3726193e-04)))
+BELOW, AT_ZERO = tuple(map(f32, (1.1982584e-06, 1.1853471e-04, 2.2684346e-03))), f32(4.8935252e-03)
 # A gradient that has faded to this changes nothing, and would go on to subnormal numbers, which are slow.
 FADED = f32(1e-20)
 

@@ -37,7 +37,9 @@ class Units(NamedTuple):
 
     def scaled(self, counts: np.ndarray) -> np.ndarray:
         """Centred and scaled. A gap counts as typical, an infinity as the training range's end, a constant as 0."""
-        filled = np.nan_to_num(counts.astype(float), nan=self.centre, posinf=self.high, neginf=self.low)
+        filled = np.select(
+            [np.isnan(counts), counts == np.inf, counts == -np.inf], [self.centre, self.high, self.low], counts
+        )
         return np.clip((filled - self.centre) / self.spread, -FURTHEST, FURTHEST)
 
 

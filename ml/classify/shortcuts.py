@@ -30,7 +30,7 @@ def with_stand_ins(network: Any) -> Any:
     return keras.models.clone_model(network, clone_function=replaced, recursive=True)
 
 
-class _StandIn(layers.Layer):
+class _StandIn(keras.layers.Layer):
     def __init__(self, original: Any) -> None:
         super().__init__()
         self.original, self.built = original, True

@@ -14,7 +14,7 @@ from tipwatch.ml import training
 from tipwatch.ml.detect.windows import STRIDE, WINDOW, residuals_of
 
 PAPER_WINDOWS = {1: 60_000, 2: 80_000}
-PAPER_RUNS = 1000
+PAPER_RUNS, FEWEST_WINDOWS = 1000, 200
 SIZES, DEVIATIONS = (200, 500), (0.02, 0.04)
 STARTS = ("cooperation", "defection")
 LEADS = np.arange(100, 701, STRIDE)
@@ -52,7 +52,7 @@ def data_set(
         after its start (at most 0 if it holds the tipping, NaN if there is none). Detectors fit their own scaling.
     """
     number = checks.whole("number", number, high=2)
-    windows = PAPER_WINDOWS[number] if windows is None else checks.whole("windows", windows, low=200)
+    windows = PAPER_WINDOWS[number] if windows is None else checks.whole("windows", windows, low=FEWEST_WINDOWS)
     checks.fits_in_memory(f"{windows:,} windows", 20_000 * windows, cure="ask for fewer")
     seed, runs = seeds.seed_from(rng), -(-PAPER_RUNS * windows // PAPER_WINDOWS[number])
 

@@ -17,7 +17,11 @@ RESAMPLES = 2000
 def accuracy(detector: TippingDetector, test: xr.Dataset) -> Estimate:
     """The share of windows on the right side of 0.5, with a 95% interval from resampling whole runs."""
     check_labelled(test)
-    right, runs = (detector.predict_proba(test) > 0.5) == test["label"].values, test["run"].values
+    return share_right(detector.predict(test) == test["label"].values, runs=test["run"].values)
+
+
+def share_right(right: np.ndarray, *, runs: np.ndarray) -> Estimate:
+    """`accuracy`, from whether each window was judged rightly."""
     if len(right) and right.all():
         # Resampling would claim certainty. All that is known is that this many runs gave no error.
         return proportion(len(set(runs)), len(set(runs)))

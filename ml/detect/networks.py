@@ -37,7 +37,7 @@ def tabulated(network: Any) -> Any:
     return keras.Model(window, output(dropout(_TabulatedLSTM(dense, lstm)(scaling(window)))))
 
 
-class _TabulatedLSTM(layers.Layer):
+class _TabulatedLSTM(keras.layers.Layer):
     """lstm(dense(x)) for one number a round.
 
     Five sixths of the arithmetic go into multiplying the 500 ReLUs by the LSTM's input kernel. That product is a

@@ -99,7 +99,7 @@ def score_setting(
     seeds, training = generator(rng), {"points": points, "epochs": epochs, "batch_size": batch_size}
     known, fresh = (_invasions(network, selection, S, T, runs=runs, window=window, rng=seeds) for _ in range(2))
     # Soft labels are as many as the ceiling's continuations, so that they too follow the study's size.
-    options = {
+    options: dict[str, dict[str, Any]] = {
         name: {"model": name} | ({"continuations": continuations} if name == "markov" else training) for name in models
     }
     usual = (selection, S, T) == (USUAL["selection"], USUAL["S"], USUAL["T"])

@@ -179,7 +179,7 @@ def test_an_evolutions_ceiling_is_the_neutral_risk():
 @pytest.mark.parametrize("before", ["collapse", "recovery"])
 def test_copies_of_cut_windows_collapse_as_often_as_the_runs_did(before):
     settings = {"selection": 0, "mutation": 0.01, "generations": 3000, "record_every": 2, "runs": 6}
-    long_runs = (abm.simulate_evolution(nx.complete_graph(12), **settings, rng=seed) for seed in (1, 2))
+    long_runs = (abm.simulate_evolution(abm.SmallWorld(12), **settings, rng=seed) for seed in (1, 2))
     known, fresh = (abm.cut_windows(runs, window=8, horizon=48, before=before) for runs in long_runs)
     classifier = ml.Classifier(epochs=3, rng=1).fit(known)
     found = ml.evaluate(classifier, fresh, continuations=8).predictions

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tipwatch import abm, ml
 from tipwatch.core.errors import InputError
@@ -115,6 +117,50 @@ def test_damaged_foreign_and_newer_files_are_named_as_such(saved, default_classi
     for name, message in messages.items():
         with pytest.raises(InputError, match=message):
             ml.load(tmp_path / f"{name}.keras")
+
+
+@given(st.data())
+def test_any_flipped_byte_is_refused_by_name_or_changes_nothing(saved, default_classifier, data):
+    content = bytearray(saved.read_bytes())
+    # The archive's directory is at its end, and has no checksum.
+    place = data.draw(st.integers(0, len(content) - 1) | st.integers(len(content) - 300, len(content) - 1))
+    content[place] ^= data.draw(st.integers(1, 255))
+    (path := saved.with_name("damaged.keras")).write_bytes(content)
+    try:
+        outcome = ml.load(path).network_.get_weights()[-1].tolist()
+    except InputError as error:
+        outcome = "damaged.keras" in str(error)
+    assert outcome in (True, default_classifier.network_.get_weights()[-1].tolist())
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        {"module": "keras.layers", "class_name": "TFSMLayer", "config": {"filepath": "missing"}},
+        {"module": "keras.layers", "class_name": "StringLookup", "config": {"vocabulary": "missing.txt"}},
+        {"module": "keras.utils", "class_name": "function", "config": "get_file"},
+        {"module": "their_package", "class_name": "Dense", "config": {}},
+    ],
+)
+def test_only_listed_classes_are_built(saved, tmp_path, layer):
+    changed = rewritten(saved, tmp_path / "other.keras", "config.json", lambda config: config | {"layers": [layer]})
+    with pytest.raises(InputError, match="without running its code"):
+        ml.load(changed)
+
+
+def test_the_shipped_network_has_its_own_kind():
+    from tipwatch.ml.transitions.network import WEIGHTS
+
+    with pytest.raises(InputError, match=r"behind ml\.transition_risk"):
+        ml.load(WEIGHTS)
+
+
+def test_a_detector_of_format_1_still_warns_the_same(tmp_path):
+    expected = json.loads((DATA / "detector-format-1.json").read_text())
+    ml.load(DATA / "detector-format-1.keras").save(tmp_path / "again.keras")
+    for detector in map(ml.load, (DATA / "detector-format-1.keras", tmp_path / "again.keras")):
+        assert detector.threshold == expected["threshold"]
+        assert detector.predict_proba(expected["windows"]) == pytest.approx(expected["warnings"], abs=1e-6)
 
 
 def test_a_network_that_holds_code_is_neither_saved_nor_opened(saved, tmp_path):

@@ -61,14 +61,14 @@ def score_detectors(
             scores["gain over lstm"] = detect.mean_by_run(
                 1.0 * right[kind] - right["lstm"], runs=by_run[1]["run"].values
             )
-        rows += [_row(measure, kind, score) for measure, score in scores.items()]
+        rows += [row(measure, kind, score) for measure, score in scores.items()]
 
     told = ml.TippingDetector("variance").fit(_times_size(by_run[0]))
     positive = data.isel(window=data["label"].values)
     rows += [
-        _row("accuracy by run", "variance times n", detect.accuracy(told, _times_size(by_run[1]))),
-        _row("overlap at random", "windows", _overlap(*at_random)),
-        _row(
+        row("accuracy by run", "variance times n", detect.accuracy(told, _times_size(by_run[1]))),
+        row("overlap at random", "windows", _overlap(*at_random)),
+        row(
             "past the tipping", "windows", detect.mean_by_run(positive["lead"].values <= 0, runs=positive["run"].values)
         ),
     ]
@@ -81,7 +81,7 @@ def score_slower_learning(*, learning_rate: float, share: float, rng: int, progr
     data = detect.data_set(1, windows=windows, learning_rate=learning_rate, rng=chance, progress=progress)
     train, test = detect.split(data, rng=chance)
     fitted = (ml.TippingDetector(kind, rng=chance, progress=progress).fit(train) for kind in KINDS)
-    return pd.DataFrame([_row("accuracy by run", each.kind, detect.accuracy(each, test)) for each in fitted])
+    return pd.DataFrame([row("accuracy by run", each.kind, detect.accuracy(each, test)) for each in fitted])
 
 
 def watch_runs(*, topology: str, runs: int, folder: str, rng: int) -> pd.DataFrame:
@@ -92,7 +92,7 @@ def watch_runs(*, topology: str, runs: int, folder: str, rng: int) -> pd.DataFra
         detector, name = ml.load(detector_path(folder, number, kind)), f"{kind}, set {number}"
         curves = detect.warning_curves(detector, shares)
         leads = detect.lead_times(curves, threshold=detector.threshold)
-        rows += [_row("lead", name, intervals.median(leads.to_numpy())), *_warning_curve(name, curves)]
+        rows += [row("lead", name, intervals.median(leads.to_numpy())), *_warning_curve(name, curves)]
 
     # Mirroring the runs that tip up keeps skew and CV from cancelling between the two directions.
     recent = shares.dropna("round").values[:, :-MARGIN]
@@ -101,7 +101,7 @@ def watch_runs(*, topology: str, runs: int, folder: str, rng: int) -> pd.DataFra
     found = ews.indicators(falling, indicators=INDICATORS, window=detect.WINDOW, stride=detect.STRIDE, **smoothing)
     for name, values in found.items():
         rounds = -MARGIN - 1 - detect.STRIDE * np.arange(values.shape[1])[::-1]
-        rows += [_row("tau", name, intervals.mean(ews.kendall_tau(values))), *_curve(name, rounds, values.T)]
+        rows += [row("tau", name, intervals.mean(ews.kendall_tau(values))), *_curve(name, rounds, values.T)]
     return pd.DataFrame(rows)
 
 
@@ -121,9 +121,9 @@ def compare_halves(
         )
         curves = {half: detect.warning_curves(detector, tipping[half]) for half in ("core", "periphery")}
         core, periphery = (detect.lead_times(each, threshold=detector.threshold) for each in curves.values())
-        rows.append(_row("periphery's advance", kind, intervals.mean((periphery - core).to_numpy())))
+        rows.append(row("periphery's advance", kind, intervals.mean((periphery - core).to_numpy())))
         if kind == "lstm":
-            rows += [row for half, each in curves.items() for row in _warning_curve(half, each)]
+            rows += [point for half, each in curves.items() for point in _warning_curve(half, each)]
     return pd.DataFrame(rows)
 
 
@@ -148,14 +148,15 @@ def _overlap(train: xr.Dataset, test: xr.Dataset) -> Estimate:
 
 def _warning_curve(name: str, curves: pd.DataFrame) -> Iterator[dict[str, Any]]:
     covered = curves.dropna()
-    for row in _curve(name, covered.index.to_numpy(), covered.to_numpy()):
-        yield row | {"low": max(row["low"], 0), "high": min(row["high"], 1)}
+    for each in _curve(name, covered.index.to_numpy(), covered.to_numpy()):
+        yield each | {"low": max(each["low"], 0), "high": min(each["high"], 1)}
 
 
 def _curve(name: str, rounds: np.ndarray, by_round: np.ndarray) -> Iterator[dict[str, Any]]:
     for moment, values in zip(rounds, by_round, strict=True):
-        yield _row("curve", name, intervals.mean(values)) | {"round": moment}
+        yield row("curve", name, intervals.mean(values)) | {"round": moment}
 
 
-def _row(measure: str, of: str, estimate: Estimate) -> dict[str, Any]:
+def row(measure: str, of: str, estimate: Estimate) -> dict[str, Any]:
+    """One measurement, in the layout of all the tables."""
     return {"measure": measure, "of": of, "value": estimate.value, "low": estimate.low, "high": estimate.high}

@@ -17,9 +17,9 @@ YES, PARTLY, NO, UNCLEAR = "reproduced", "partly reproduced", "not reproduced", 
 Claims = Iterator[tuple[str, str, str]]
 
 
-def judge(detectors: pd.DataFrame, watched: pd.DataFrame, halves: pd.DataFrame) -> pd.DataFrame:
+def judge(networks: pd.DataFrame, watched: pd.DataFrame, halves: pd.DataFrame) -> pd.DataFrame:
     """The table of claim, measured and verdict."""
-    rows = [*_accuracy(detectors), *_unseen_runs(watched), *_networks(watched), *_periphery(halves)]
+    rows = [*on_accuracy(networks), *_unseen_runs(watched), *_networks(watched), *_periphery(halves)]
     return pd.DataFrame(rows, columns=["claim", "measured", "verdict"])
 
 
@@ -28,12 +28,15 @@ def shown(estimate: Any, spec: str) -> str:
     return f"{estimate.value:{spec}} ({estimate.low:{spec}} to {estimate.high:{spec}})"
 
 
-def _accuracy(detectors: pd.DataFrame) -> Claims:
-    for number, claimed in PAPER_ACCURACY.items():
+def on_accuracy(networks: pd.DataFrame) -> Claims:
+    """The claims about the LSTM, judged by the one that reads round by round."""
+    for number in networks.loc[networks["of"] == "lstm_steps", "number"].unique():
+        claimed = PAPER_ACCURACY[number]
         at_random, by_run = (
-            _find(detectors, number=number, of="lstm", measure=f"accuracy {split}") for split in ("at random", "by run")
+            _find(networks, number=number, of="lstm_steps", measure=f"accuracy {split}")
+            for split in ("at random", "by run")
         )
-        baseline = _find(detectors, number=number, of="variance", measure="accuracy by run")
+        baseline = _find(networks, number=number, of="variance", measure="accuracy by run")
         yield (
             f"The LSTM reaches {claimed:.1%} on data set {number}",
             f"{shown(at_random, '.1%')} split at random, {shown(by_run, '.1%')} by run; "

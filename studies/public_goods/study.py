@@ -8,12 +8,12 @@ import pandas as pd
 
 from tipwatch import abm, files, ml, visualization
 from tipwatch.core.seeds import Rng, seed_from
-from tipwatch.studies.public_goods import cells, claims
+from tipwatch.studies.public_goods import cells, claims, round_by_round
 from tipwatch.studies.sweeping import complete_sweep
 from tipwatch.visualization import public_goods as plots
 
-# The share of the paper's windows, and the unseen runs of each setting.
-FULL, QUICK = (1.0, 100), (0.25, 30)
+# The share of the paper's windows, the unseen runs of each setting, and the share for the costly network.
+FULL, QUICK = (1.0, 100, 1.0), (0.25, 30, 0.04)
 NETWORKS = [name for name in cells.TOPOLOGIES if name != cells.ALL_PLAY_ALL]
 SLOWER_RATES = [0.1, 0.05]
 
@@ -21,10 +21,11 @@ SLOWER_RATES = [0.1, 0.05]
 def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: bool = True) -> pd.DataFrame:
     """Test the paper's claims, write report.html with its tables and figures into `out`, and return the verdicts.
 
-    Finished parts are kept in `out`, so the same call resumes. `quick` takes a quarter of the windows and 30 runs a
-    setting instead of 100. The trained detectors are saved too, and open with `ml.load`.
+    Finished parts are kept in `out`, so the same call resumes. `quick` takes a quarter of the windows (4% for the
+    LSTM that reads round by round) and 30 runs a setting instead of 100. The trained detectors are saved too, and
+    open with `ml.load`.
     """
-    seed, (share, runs) = seed_from(rng), QUICK if quick else FULL
+    seed, (share, runs, costly_share) = seed_from(rng), QUICK if quick else FULL
     work = Path(out).resolve() / "cells" / f"{'quick' if quick else 'full'}-{seed}"
     watching = {"runs": runs, "folder": str(work / "detectors")}
 
@@ -37,7 +38,8 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
     watched = measure(cells.watch_runs, {"topology": list(cells.TOPOLOGIES)}, **watching)
     settings: dict[str, list[Any]] = {"centrality": ["closeness", "eigenvector"], "rank_isolated": [True, False]}
     halves = measure(cells.compare_halves, {"topology": NETWORKS} | settings, **watching)
-    verdicts = claims.judge(detectors, watched, halves)
+    costly = round_by_round.measure(work, share=costly_share, seed=seed, progress=progress)
+    verdicts = claims.judge(costly, watched, halves)
 
     report = visualization.Report("Early warnings in the repeated public goods game")
     report.text(
@@ -47,10 +49,16 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
     )
     report.table(verdicts, caption="The paper's claims beside the measurements.", name="claims")
     _add_one_run(report, work / "detectors", seed)
+    caption = (
+        f"With {costly_share:.0%} of the paper's windows. One network is scored on windows split off at random and on "
+        "those of unseen runs. The best from the noise is the Bayes accuracy given the residuals' size in ten blocks."
+    )
+    report.heading("Round by round").table(_wide(costly, ["number", "of"], "measure"), caption=caption)
     _add_detectors(report, detectors, slower)
     _add_unseen_runs(report, watched)
     _add_halves(report, halves, seed)
-    for name, table in {"detectors": detectors, "slower-learning": slower, "runs": watched, "halves": halves}.items():
+    tables = {"detectors": detectors, "slower-learning": slower, "runs": watched, "halves": halves}
+    for name, table in (tables | {"round-by-round": costly}).items():
         files.write_csv(table, Path(out) / f"{name}.csv", overwrite=True)
     report.write(out, overwrite=True)
     return verdicts

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from tipwatch import abm, ml
 from tipwatch.core.errors import InputError
-from tipwatch.studies.public_goods import claims, study
+from tipwatch.studies.public_goods import claims, limits, round_by_round, study
 from tipwatch.visualization import public_goods as plots
 
 
@@ -14,15 +14,20 @@ from tipwatch.visualization import public_goods as plots
 def reproduced(tmp_path_factory):
     out = tmp_path_factory.mktemp("study")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(study, "QUICK", (0.02, 10))
+        patch.setattr(study, "QUICK", (0.02, 10, 0.004))
+        patch.setattr(round_by_round, "EPOCHS", {1: 1, 2: 1})
         patch.setattr(study, "NETWORKS", ["Goh, γ = 0.2"])
         patch.setattr(study, "SLOWER_RATES", [0.1])
         verdicts = study.reproduce(out, quick=True, rng=1, progress=False)
-    return out, verdicts, [pd.read_csv(out / f"{name}.csv") for name in ("detectors", "runs", "halves")]
+    return (
+        out,
+        verdicts,
+        [pd.read_csv(out / f"{name}.csv") for name in ("detectors", "runs", "halves", "round-by-round")],
+    )
 
 
 def test_a_tiny_study_writes_its_report_and_finds_the_clear_effects(reproduced):
-    out, verdicts, (detectors, watched, halves) = reproduced
+    out, verdicts, (detectors, watched, halves, _) = reproduced
     assert list(verdicts) == ["claim", "measured", "verdict"]
     assert all(claim in (out / "report.html").read_text(encoding="utf-8") for claim in verdicts["claim"])
     assert ml.load(next(out.rglob("set-2-lstm.keras"))).threshold > 0
@@ -36,11 +41,18 @@ def test_a_tiny_study_writes_its_report_and_finds_the_clear_effects(reproduced):
     ("value", "accuracy", "periphery"), [(0.99, claims.YES, claims.YES), (-0.5, claims.NO, claims.NO)]
 )
 def test_verdicts_follow_the_measurements(reproduced, value, accuracy, periphery):
-    detectors, watched, halves = reproduced[2]
+    _, watched, halves, networks = reproduced[2]
     made_up = {"value": value, "low": value - 0.001, "high": value + 0.001}
-    verdicts = claims.judge(detectors.assign(**made_up), watched, halves.assign(**made_up))["verdict"].tolist()
+    verdicts = claims.judge(networks.assign(**made_up), watched, halves.assign(**made_up))["verdict"].tolist()
     assert verdicts[:2] == [accuracy] * 2
     assert verdicts[-2:] == [periphery] * 2
+
+
+def test_the_residuals_give_the_shares_back_and_their_size_alone_does_not_suffice():
+    train, test = (ml.detect.data_set(1, windows=size, rng=size) for size in (1500, 600))
+    errors = np.diff(limits.retrended(test["residuals"].values[:50]) - test["cooperation"].values[:50])
+    assert (np.abs(errors) < 0.5 / 500).mean() > 0.995  # within half an agent, but for a few steps at the edges
+    assert 0.85 < np.mean((limits.from_noise(train)(test) > 0.5) == test["label"].values) < 0.995
 
 
 def test_the_panel_of_a_run_shows_its_indicators_away_from_the_jumps():

@@ -1,85 +1,76 @@
 """The paper's claims beside the trials' measurements."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from tipwatch.core import intervals
-from tipwatch.studies.lotka_volterra.trials import (
-    CASES,
-    CHAOTIC_STEPS,
-    CONSTANT,
-    DT,
-    EXACT,
-    GRU,
-    HDN,
-    NOISY,
-    PENALISED,
-)
+from tipwatch.studies.lotka_volterra.trials import CASES, CONSTANT, EXACT, GRU, HDN, NOISY
 
 YES, NO, UNCLEAR = "reproduced", "not reproduced", "inconclusive"
 AIDED = "only with our output layer"
 ALONE = "network alone"
+# The measurements.csv of a run at full size with seed 1.
+STORED = Path(__file__).with_name("measurements.csv")
 
 
-def judge(results: pd.DataFrame, exponents: pd.Series) -> pd.DataFrame:
-    """A row a claim. `exponents` holds each noise-free case's largest Lyapunov exponent from its equations."""
+def judge(results: pd.DataFrame) -> pd.DataFrame:
+    """A row a claim, with the published figure, ours without and with our output layer, and a verdict."""
     values = results.dropna(subset="value").set_index(["measure", "case", "network", "method", "replicate"])["value"]
     values = values.sort_index()
 
     def of(measure: str, case: str, network: str = HDN, method: str = ALONE) -> np.ndarray:
         return values.loc[(measure, case, network, method)].to_numpy()
 
+    def exponent(case: str) -> float:
+        return of("exponent", case, "none", "equations").item()
+
     claims = []
     for case in EXACT:
         target = CASES[case].accuracy or 1
-        alone, penalised = (of("accuracy", case, network).mean() for network in (HDN, PENALISED))
-        aided, var = (of("accuracy", case, method=method).mean() for method in ("forecaster", "VAR"))
-        measured = f"{alone:.3%} ({penalised:.3%} with its penalty); {aided:.5%} with our output layer; VAR {var:.5%}"
-        claims.append((f"HDN-LV is {target:.2%} accurate on {case}", measured, _met(alone >= target, aided >= target)))
+        alone, aided = (of("accuracy", case, method=method) for method in (ALONE, "forecaster"))
+        measured = f"{alone.mean():.3%} ({alone.min():.3%} to {alone.max():.3%})"
+        verdict = _met(alone.mean() >= target, aided.mean() >= target)
+        claims.append((f"Accuracy on {case}", f"{target:.2%}", measured, f"{aided.mean():.5%}", verdict))
     alone, aided = (of("largest_error", "two_predators", method=method).mean() for method in (ALONE, "forecaster"))
-    measured = f"{alone:.2g}; {aided:.2g} with our output layer"
-    claims.append(("Its largest error on two_predators is 0.001", measured, _met(alone <= 1e-3, aided <= 1e-3)))
+    verdict = _met(alone <= 1e-3, aided <= 1e-3)
+    claims.append(("Largest error on two_predators", "0.001", f"{alone:.2g}", f"{aided:.2g}", verdict))
+
+    def compare(claim: str, ratios: np.ndarray, published: str = "under 1") -> None:
+        measured, verdict = _below_one(ratios)
+        claims.append((claim, published, measured, "", verdict))
 
     for case in EXACT + NOISY:
-        ratios = (1 - of("accuracy", case)) / (1 - of("accuracy", case, GRU))
-        claims.append((f"HDN-LV is more accurate than GRU on {case}", *_below_one("error ratio", ratios)))
-    ratios = of("seconds", "two_predators", HDN, "forecaster") / of("seconds", "two_predators", GRU, "forecaster")
-    claims.append(
-        ("HDN-LV trains in 0.65 of GRU's time", *_below_one("CPU time ratio, our output layer included,", ratios))
-    )
-
+        compare(f"Error ÷ GRU's on {case}", (1 - of("accuracy", case)) / (1 - of("accuracy", case, GRU)))
+    seconds = (of("seconds", "two_predators", network, "forecaster") for network in (HDN, GRU))
+    compare("Training time ÷ GRU's", np.divide(*seconds), "0.65")
     for case in EXACT:
         ratios = (1 - of("accuracy", case)) / (1 - of("accuracy", case, CONSTANT))
-        claims.append((f"A decaying rate makes Adam more accurate on {case}", *_below_one("error ratio", ratios)))
+        compare(f"Error, decaying ÷ constant rate, on {case}", ratios)
         decaying, constant = (losses(results, case, network) for network in (HDN, CONSTANT))
         reached = decaying.le(constant.min())
-        epochs = reached.idxmax().where(reached.any())
-        claim = f"A decaying rate saves time on {case}"
+        epochs, claim = reached.idxmax().where(reached.any()), f"Epochs to the same loss, likewise, on {case}"
         if epochs.hasnans:
-            never = f"it never reached the constant rate's best loss with {epochs.isna().sum()} of {len(epochs)} seeds"
-            claims.append((claim, never, NO if epochs.isna().all() else UNCLEAR))
+            never = f"never there with {epochs.isna().sum()} of {len(epochs)} seeds"
+            claims.append((claim, "under 1", never, "", NO if epochs.isna().all() else UNCLEAR))
         else:
-            claims.append((claim, *_below_one("ratio of epochs to the same loss", epochs / constant.idxmin())))
+            compare(claim, epochs / constant.idxmin())
 
     from_series = of("exponent", "predator_prey", method="truth").mean()
-    measured = f"{exponents['predator_prey']:.4f} from our equations, {from_series:.3f} from their series"
-    verdict = YES if abs(exponents["predator_prey"] / 0.1771 - 1) < 0.05 else NO
-    claims.append(("predator_prey's largest Lyapunov exponent is 0.1771", measured, verdict))
+    measured = f"{exponent('predator_prey'):.4f} from the equations, {from_series:.3f} from the series"
+    verdict = YES if abs(exponent("predator_prey") / 0.1771 - 1) < 0.05 else NO
+    claims.append(("Lyapunov exponent of predator_prey", "0.1771", measured, "", verdict))
     case = "noisy_predator_prey"
-    truth = of("exponent", case, method="truth")
-    own, rival, last = (abs(of("exponent", case, *who) - truth) for who in ((HDN,), (GRU,), (HDN, "last value")))
-    measured, verdict = _below_one("ratio of misses", own / rival)
-    measured += f"; HDN-LV misses by {own.mean():.2g}, repeating the last value by {last.mean():.2g}"
-    claims.append((f"HDN-LV's predictions keep the exponent of {case} better than GRU's", measured, verdict))
+    own, rival = (abs(of("exponent", case, network) - of("exponent", case, method="truth")) for network in (HDN, GRU))
+    compare(f"Miss of the exponent ÷ GRU's on {case}", own / rival)
 
-    def lyapunov_times(method: str) -> float:
-        return float(np.median(of("valid_time", "chaotic", method=method)) * exponents["chaotic"])
-
-    alone, aided, linear, var = map(lyapunov_times, (ALONE, "forecaster", "linear part alone", "VAR"))
-    measured = f"{alone:.1f}; {aided:.1f} with our output layer, {linear:.1f} with its linear part alone; VAR {var:.1f}"
-    measured += f" (the test stops at {CHAOTIC_STEPS * DT * exponents['chaotic']:.1f})"
-    claims.append(("Chaos can be forecast for 5 to 6 Lyapunov times (cited)", measured, _met(alone >= 5, aided >= 5)))
-    return pd.DataFrame(claims, columns=["claim", "measured", "verdict"])
+    alone, aided = (
+        np.median(of("valid_time", "chaotic", method=one)) * exponent("chaotic") for one in (ALONE, "forecaster")
+    )
+    verdict = _met(alone >= 5, aided >= 5)
+    claims.append(("Lyapunov times forecast in chaos", "5 to 6 (cited)", f"{alone:.1f}", f"{aided:.1f}", verdict))
+    return pd.DataFrame(claims, columns=["claim", "published", "measured", "with our output layer", "verdict"])
 
 
 def losses(results: pd.DataFrame, case: str, network: str) -> pd.DataFrame:
@@ -92,8 +83,8 @@ def _met(alone: bool, aided: bool) -> str:
     return YES if alone else AIDED if aided else NO
 
 
-def _below_one(name: str, ratios: np.ndarray) -> tuple[str, str]:
+def _below_one(ratios: np.ndarray) -> tuple[str, str]:
     """The geometric mean over the seeds with its 95% interval, and whether that lies below 1."""
     logs = intervals.mean(np.log(np.asarray(ratios, float)))
     mean, low, high = np.exp([logs.value, logs.low, logs.high])
-    return f"{name} {mean:.2f} ({low:.2f} to {high:.2f})", YES if high < 1 else NO if low > 1 else UNCLEAR
+    return f"{mean:.2f} ({low:.2f} to {high:.2f})", YES if high < 1 else NO if low > 1 else UNCLEAR

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tipwatch import abm, visualization
+from tipwatch import abm, files, visualization
 from tipwatch.core import intervals
 from tipwatch.core.seeds import Rng, child_seed, seed_from
 from tipwatch.studies.lotka_volterra import claims
@@ -17,8 +17,10 @@ from tipwatch.studies.lotka_volterra.trials import (
     GRU,
     HDN,
     NOISY,
+    NOISY_EPOCHS,
     PENALISED,
     ROWS,
+    UNTUNED,
     series_of,
     trial,
 )
@@ -26,7 +28,7 @@ from tipwatch.studies.sweeping import complete_sweep
 from tipwatch.visualization.forecasts import plot_phase_portraits, plot_predictions
 
 # Seeds and epochs.
-FULL, QUICK = (5, 100), (3, 25)
+FULL, QUICK = (3, 100), (2, 25)
 SURVIVAL_RUNS = 40
 
 
@@ -39,6 +41,7 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
     grids = {
         "networks": {"case": list(CASES), "network": [HDN, GRU]},
         "training": {"case": EXACT, "network": [CONSTANT, PENALISED]},
+        "untuned": {"case": ["predator_prey"], "network": [UNTUNED]},
     }
     results = pd.concat(
         complete_sweep(
@@ -54,7 +57,11 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
     ).reset_index(drop=True)
     # Under noise these systems never settle (a species dies, or the cycle keeps widening), so they have no exponent.
     exponents = pd.DataFrame({name: _exponent(name) for name in CASES if name not in NOISY}).T.rename_axis("case")
-    verdicts = claims.judge(results, exponents["exponent"])
+    labels = {"network": "none", "replicate": 0, "measure": "exponent", "method": "equations"}
+    measurements = pd.concat([results, exponents["exponent"].reset_index(name="value").assign(**labels)])
+    measurements = measurements[["case", "network", "replicate", "measure", "method", "value"]].dropna(subset="value")
+    verdicts = claims.judge(measurements)
+    files.write_csv(measurements.set_index("case"), Path(out) / "measurements.csv", overwrite=True)
     _report(results, verdicts, exponents, seed=seed, seeds=seeds, epochs=epochs).write(out, overwrite=True)
     return verdicts
 
@@ -71,21 +78,24 @@ def _report(
     deaths = sum(run["predator"].iloc[-1] < 1e-3 for run in runs)
     report = visualization.Report("Lotka-Volterra forecasts (Lin et al. 2022)")
     report.text(
-        f"Each network trains for {epochs} epochs on {ROWS:,} rows and is scored on the rows after them, with {seeds} "
-        f"seeds (study seed {seed}). Ranges are 95% intervals over the seeds. The layer sizes are the paper's. The "
-        "equations, the measure of accuracy, the penalty of 1e-6 and the chaotic case are ours. “Network alone” is the "
+        f"Each network trains for {epochs} epochs (at most {NOISY_EPOCHS} under noise) on {ROWS:,} rows and is "
+        f"scored on the rows after them, with {seeds} seeds (study seed {seed}). Ranges are 95% intervals over the "
+        "seeds, and for the claims of accuracy their extremes. The layer sizes are the paper's. The equations, "
+        "the measure of accuracy, the training settings and the chaotic case are ours. “Network alone” is the "
         "paper's method; “forecaster” adds our least-squares output layer with its linear path."
     )
     report.text(
         f"With noise of 0.1 the predator of predator_prey died in {deaths} of {SURVIVAL_RUNS} runs, so the noisy case "
         "has epsilon 0.17 and uses runs in which it survives."
     )
-    report.table(verdicts, caption="Claims about HDN-LV are judged on the network alone.", name="claims")
+    report.table(verdicts, caption="Claims about HDN-LV are measured on the network alone.", name="claims")
 
     report.heading("Measurements")
     scored = results[results["measure"] == "accuracy"]
     errors = np.exp(_summary(scored.assign(value=np.log(1 - scored["value"])), "accuracy"))
     report.table(errors, caption="Σ|error|/Σ|truth| one step ahead, as a geometric mean.", name="errors", digits=3)
+    caption = "Accuracy on the rows that were trained on."
+    report.table(_summary(results, "training_accuracy"), caption=caption, name="training_accuracy", digits=6)
     report.table(_summary(results, "coverage"), caption="Values within nominal 90% intervals.", name="coverage")
     horizons = _summary(results.assign(value=results["value"] * exponents.loc["chaotic", "exponent"]), "valid_time")
     report.table(
@@ -114,7 +124,7 @@ def _summary(results: pd.DataFrame, measure: str) -> pd.DataFrame:
     # Whatever does not depend on the network is shown once.
     own = rows["method"].isin(["forecaster", claims.ALONE])
     rows = rows.assign(network=rows["network"].where(own, ""))[own | (rows["network"] == HDN)]
-    rows = rows[~(rows["network"].isin([CONSTANT, PENALISED]) & (rows["method"] == "forecaster"))]
+    rows = rows[~(rows["network"].isin([CONSTANT, PENALISED, UNTUNED]) & (rows["method"] == "forecaster"))]
     groups = rows.groupby(["case", "network", "method"])["value"]
     summary = {key: intervals.mean(values.to_numpy()).columns("mean") for key, values in groups}
     return pd.DataFrame.from_dict(summary, orient="index").rename_axis(["case", "network", "method"])

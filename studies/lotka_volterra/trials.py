@@ -36,6 +36,13 @@ CASES = {
 NOISY = [name for name, case in CASES.items() if "noise" in case.system]
 EXACT = [name for name, case in CASES.items() if case.accuracy]
 HDN, GRU, CONSTANT, PENALISED = "HDN-LV", "GRU", "HDN-LV, constant rate", "HDN-LV, paper's penalty"
+UNTUNED = "HDN-LV, untuned"
+# Chosen on another orbit of predator_prey (epsilon 0.111, from 1 and 0.95), which is scored nowhere. The orbit spirals
+# outward, so it pays to start the network nearly linear, and to hold out few of the last and widest rows.
+TUNED = {"input_scale": 0.1, "l2": 0.0, "learning_rate": 2e-3, "validation": 0.02}
+WINDOW = 4
+# Under noise the best epoch comes early.
+NOISY_EPOCHS = 30
 
 
 def series_of(case: str, seed: int, replicate: int) -> pd.DataFrame:
@@ -57,15 +64,24 @@ def trial(
     variants: dict[str, dict[str, Any]] = {
         CONSTANT: {"optimizer": "adam", "solve": False},
         PENALISED: {"l2": setting.penalty, "solve": False},
+        UNTUNED: {"solve": False},
     }
     variant = variants.get(network, {})
-    sizes: dict[str, Any] = {"depth": setting.depth, "width": setting.width, "epochs": epochs}
-    forecaster = ml.Forecaster("gru" if network == GRU else "hdn_lv", **sizes, **variant, rng=rng, progress=progress)
+    options: dict[str, Any] = {"depth": setting.depth, "width": setting.width, "rng": rng, "progress": progress}
+    options["epochs"] = min(epochs, NOISY_EPOCHS) if case in NOISY else epochs
+    if network != UNTUNED:
+        options |= {"window": WINDOW} | (TUNED if case in EXACT else {})
+    forecaster = ml.Forecaster("gru" if network == GRU else "hdn_lv", **options | variant)
     began = time.process_time()
     forecaster.fit(table.iloc[:ROWS])
     rows = [("seconds", "forecaster", time.process_time() - began)]
     rows += [("accuracy", method, value) for method, value in forecaster.score(later)["accuracy"].items()]
-    rows += [("val_loss", str(epoch), loss) for epoch, loss in forecaster.history_["val_loss"].items()]
+    if case in EXACT and network in (HDN, CONSTANT):
+        assert forecaster.history_ is not None
+        rows += [("val_loss", str(epoch), loss) for epoch, loss in forecaster.history_["val_loss"].items()]
+        fitted = forecaster.predict(table.iloc[:ROWS], part="network").dropna()
+        truth = table.loc[fitted.index].to_numpy()
+        rows.append(("training_accuracy", "network alone", 1 - abs(fitted.to_numpy() - truth).sum() / truth.sum()))
     if case == "chaotic":
         valid = forecaster.valid_steps(table.iloc[ROWS:], steps=CHAOTIC_STEPS, starts=CHAOTIC_STARTS)
         rows += [("valid_time", method, steps * DT) for method, steps in valid.median().items()]
@@ -75,7 +91,7 @@ def trial(
         rows.append(("largest_error", "network alone", (predicted - later).abs().max(axis=None)))
         rows.append(("largest_error", "forecaster", (forecaster.predict(later) - later).abs().max(axis=None)))
         compared = {"truth": later, "network alone": predicted, "last value": table.shift().loc[later.index]}
-        for method, series in compared.items():
+        for method, series in compared.items() if case.endswith("predator_prey") else ():
             rows.append(("exponent", method, abm.populations.series_lyapunov_exponent(series).exponent))
         if case in NOISY:
             rows.append(("coverage", "forecaster", forecaster.predict_interval(later).coverage(later)))

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from tipwatch import studies
-from tipwatch.studies.lotka_volterra import report, trials
+from tipwatch.studies.lotka_volterra import claims, report, trials
 
 
 def invented_trial(*, case, network, replicate, epochs, series_seed, rng):
@@ -10,7 +10,7 @@ def invented_trial(*, case, network, replicate, epochs, series_seed, rng):
     error = 5e-4 * luck * (1 if network != trials.GRU else 0.1 if case in trials.NOISY else 10)
     methods = {"network alone": 1, "forecaster": 0.01, "linear part alone": 2, "VAR": 3, "last value": 4, "truth": 5}
     rows = [("accuracy", method, 1 - error * factor) for method, factor in methods.items()]
-    for measure in ("seconds", "largest_error", "exponent", "coverage", "valid_time"):
+    for measure in ("seconds", "largest_error", "exponent", "coverage", "valid_time", "training_accuracy"):
         rows += [(measure, method, luck / factor * 10) for method, factor in methods.items()]
     rows += [("val_loss", str(epoch), luck / epoch) for epoch in range(1, epochs + 1)]
     trace = trials.series_of(case, series_seed, 0).iloc[2000:2020].reset_index()
@@ -21,14 +21,16 @@ def invented_trial(*, case, network, replicate, epochs, series_seed, rng):
 def test_verdicts_follow_the_measurements(tmp_path, monkeypatch):
     monkeypatch.setattr(report, "trial", invented_trial)
     monkeypatch.setattr(report, "SURVIVAL_RUNS", 2)
+    monkeypatch.setattr(report, "_exponent", lambda case: pd.Series({"exponent": 0.02, "standard_error": 0.001}))
     monkeypatch.setattr(report.visualization.Report, "figure", lambda self, *_, **__: self)
     verdicts = studies.lotka_volterra.reproduce(tmp_path, quick=True).set_index("claim")["verdict"]
-    assert verdicts["HDN-LV is 99.98% accurate on predator_prey"] == "only with our output layer"
-    assert verdicts["HDN-LV is 99.91% accurate on two_predators"] == "reproduced"
-    assert verdicts["HDN-LV is more accurate than GRU on predator_prey"] == "reproduced"
-    assert verdicts["HDN-LV is more accurate than GRU on noisy_two_predators"] == "not reproduced"
-    assert verdicts["predator_prey's largest Lyapunov exponent is 0.1771"] == "not reproduced"
+    assert verdicts["Accuracy on predator_prey"] == "only with our output layer"
+    assert verdicts["Accuracy on two_predators"] == "reproduced"
+    assert verdicts["Error ÷ GRU's on predator_prey"] == "reproduced"
+    assert verdicts["Error ÷ GRU's on noisy_two_predators"] == "not reproduced"
+    assert verdicts["Lyapunov exponent of predator_prey"] == "not reproduced"
     assert pd.read_csv(tmp_path / "claims.csv")["verdict"].tolist() == verdicts.tolist()
+    assert claims.judge(pd.read_csv(tmp_path / "measurements.csv"))["verdict"].tolist() == verdicts.tolist()
 
 
 def test_a_real_trial_measures_against_the_noise_floor():

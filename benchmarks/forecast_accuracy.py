@@ -1,4 +1,4 @@
-"""The default HDN-LV, trained on 2,000 rows and judged on later ones; and exponents from equations and from series."""
+"""The default forecaster on Lotka-Volterra systems, trained on 2,000 rows; and exponents from equations and series."""
 
 import warnings
 
@@ -12,21 +12,11 @@ from tipwatch.core.seeds import generator
 
 ROWS, DT = 2000, 0.1
 CYCLES, CHAOS = ("predator_prey", "one_prey_two_predators"), "chaotic_competition"
-SEEDS = range(1, 4)
-# The second system's results differ most from seed to seed.
-NOISY_SEEDS = {CYCLES[0]: [*range(11, 16)], CYCLES[1]: [*range(1, 6), *range(11, 16)], CHAOS: [*range(11, 16)]}
-STARTS, OTHER_SEEDS, OTHER_LENGTHS = 40, range(1, 4), (100, 1000)
-# The next value, from the last two and a standard normal kick.
-OTHER_SERIES = {
-    "random walk": lambda x, _, kick: x + kick,
-    "AR(2) cycle": lambda x, before, kick: 1.6 * x - 0.8 * before + kick,
-    "double well": lambda x, _, kick: x + 0.1 * (x - x**3) + 0.2 * kick,
-    "Ricker map": lambda x, _, kick: x * np.exp(2.2 * (1 - x) + 0.1 * kick),
-}
+NOISY_SEEDS, STARTS = (11, 12, 13), 20
 
 
 def trained(table: pd.DataFrame, seed: int) -> ml.Forecaster:
-    return ml.Forecaster("hdn_lv", rng=seed, progress=False).fit(table.iloc[:ROWS])
+    return ml.Forecaster(rng=seed, progress=False).fit(table.iloc[:ROWS])
 
 
 def spread(values: pd.Series | list[float], form: str) -> str:
@@ -51,13 +41,12 @@ def without_noise(exponent: float) -> None:
     columns = {}
     for system in CYCLES:
         table = abm.simulate_populations(system).iloc[: 2 * ROWS]
-        scores = pd.DataFrame([trained(table, seed).score(table)["accuracy"] for seed in SEEDS])
-        columns[f"accuracy, {system}"] = scores.apply(spread, form=".5%")
+        columns[f"accuracy, {system}"] = trained(table, 1).score(table)["accuracy"].map("{:.6%}".format)
     table = abm.simulate_populations(CHAOS, duration=2500)
-    steps = pd.DataFrame([trained(table, seed).valid_steps(table, steps=10_000).median() for seed in SEEDS])
-    columns[f"Lyapunov times, {CHAOS}"] = (steps * DT * exponent).apply(spread, form=".1f")
+    steps = trained(table, 1).valid_steps(table, steps=10_000, starts=8).median()
+    columns[f"Lyapunov times (at most {10_000 * DT * exponent:.1f}), {CHAOS}"] = steps * DT * exponent
     rows = pd.DataFrame(columns).reset_index(names="method").to_dict("records")
-    print_table(f"Without noise: range over {len(SEEDS)} seeds", rows)
+    print_table("Without noise", rows)
 
 
 def closed_loop_coverage(forecaster: ml.Forecaster, table: pd.DataFrame, *, first: int, steps: int) -> dict[str, float]:
@@ -74,9 +63,9 @@ def closed_loop_coverage(forecaster: ml.Forecaster, table: pd.DataFrame, *, firs
 
 def with_noise() -> None:
     rows = []
-    for system, seeds in NOISY_SEEDS.items():
+    for system in (*CYCLES, CHAOS):
         results = []
-        for seed in seeds:
+        for seed in NOISY_SEEDS:
             table = abm.simulate_populations(system, noise=0.1, rng=seed).iloc[: 2 * ROWS]
             forecaster = trained(table, seed)
             errors = 1 - forecaster.score(table)["accuracy"]
@@ -85,35 +74,11 @@ def with_noise() -> None:
             ahead = closed_loop_coverage(forecaster, table, first=ROWS, steps=50)
             results.append({**ratios, "covered, 1 step": one_step, **ahead})
         shown = {name: spread(one, ".2f" if name in ratios else ".1%") for name, one in pd.DataFrame(results).items()}
-        rows.append({"system": system, "seeds": len(seeds), **shown})
+        rows.append({"system": system, **shown})
     title = "With noise 0.1: error over the noise's own, and coverage of 90% intervals, one step and 1 to 50 ahead"
-    print_table(f"{title}; range over the seeds", rows)
-
-
-def other_series(name: str, rows: int, seed: int) -> pd.DataFrame:
-    values, kicks = [1.0, 1.0], generator(seed).normal(size=rows + 100)
-    for kick in kicks:
-        values.append(OTHER_SERIES[name](values[-1], values[-2], kick))
-    return pd.DataFrame({"x": values[-rows:]})
-
-
-def on_other_series() -> None:
-    rows = []
-    for name in OTHER_SERIES:
-        row = {"series": name}
-        for length in OTHER_LENGTHS:
-            covered = []
-            for seed in OTHER_SEEDS:
-                table = other_series(name, length + 600, seed)
-                forecaster = ml.Forecaster("gru", window=4, epochs=20, densities=name == "Ricker map", rng=seed)
-                forecaster.fit(table.iloc[:length])
-                covered.append(closed_loop_coverage(forecaster, table, first=length, steps=20)["covered"])
-            row[f"trained on {length:,} rows"] = spread(covered, ".1%")
-        rows.append(row)
-    print_table(f"Coverage of 90% intervals 1 to 20 steps ahead; range over {len(OTHER_SEEDS)} seeds", rows)
+    print_table(f"{title}; range over {len(NOISY_SEEDS)} seeds", rows)
 
 
 if __name__ == "__main__":
     without_noise(exponents())
     with_noise()
-    on_other_series()

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 from statsmodels import datasets
+from statsmodels.datasets import elec_equip
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from timing import print_table
 
 from tipwatch import ml
 
-STEPS, LEVEL, LENGTHS, DRAWS, SEED = 20, 0.9, (100, 150, 300), 24, 2027
+STEPS, LEVEL, LENGTHS, DRAWS, SEED = 20, 0.9, (100, 150, 300), 12, 2027
 # A series, and the period that ETS is told. The forecaster has to find it.
 type Case = tuple[np.ndarray, int | None]
 
@@ -38,11 +39,29 @@ KINDS: dict[str, Callable[[np.ndarray, np.random.Generator, np.ndarray], Case]] 
 }
 
 
+def _recurrence(rule: Callable[[float, float, float], float], kicks: np.ndarray) -> np.ndarray:
+    values = [1.0, 1.0]
+    for kick in kicks:
+        values.append(rule(values[-1], values[-2], kick))
+    return np.array(values[2:])
+
+
+# The methods were developed on other draws of the kinds above. These kinds had no part in that.
+HELD_BACK: dict[str, Callable[[np.ndarray, np.random.Generator, np.ndarray], Case]] = {
+    "AR(2) cycle": lambda t, rng, e: (30 + lfilter([1], [1, -1.6, 0.8], e), None),
+    "double well": lambda t, rng, e: (_recurrence(lambda x, _, kick: x + 0.1 * (x - x**3) + 0.2 * kick, e), None),
+    "saturating growth": lambda t, rng, e: (100 / (1 + np.exp(4 - rng.uniform(5, 10) * t / len(t))) + 2 * e, None),
+    "broken trend": lambda t, rng, e: (0.3 * np.abs(t - rng.uniform(0.3, 0.7) * len(t)) + 2 * e, None),
+    "heavy-tailed walk": lambda t, rng, e: (rng.standard_t(3, len(t)).cumsum(), None),
+    "seasonal counts": lambda t, rng, e: (rng.poisson(8 * np.exp(0.7 * _season(t, rng, 12))), 12),
+}
+
+
 def invented(kind: str, *, seed: int, draws: int) -> Iterator[Case]:
     for draw in range(draws):
-        rng = np.random.default_rng([seed, list(KINDS).index(kind), draw])
+        rng = np.random.default_rng([seed, list(KINDS | HELD_BACK).index(kind), draw])
         rows = LENGTHS[draw % len(LENGTHS)] + STEPS
-        yield KINDS[kind](np.arange(rows), rng, rng.normal(size=rows))
+        yield (KINDS | HELD_BACK)[kind](np.arange(rows), rng, rng.normal(size=rows))
 
 
 def real() -> Iterator[tuple[str, list[Case]]]:
@@ -53,6 +72,7 @@ def real() -> Iterator[tuple[str, list[Case]]]:
         "sunspots": [(datasets.sunspots.load_pandas().data["SUNACTIVITY"], None)],
         "CO₂, monthly": [(datasets.co2.load_pandas().data["co2"].resample("MS").mean().interpolate(), 12)],
         "El Niño": [(datasets.elnino.load_pandas().data.iloc[:, 1:].to_numpy().ravel(), 12)],
+        "electrical equipment": [(elec_equip.load_pandas().data.iloc[:, 0], 12)],
         "12 US macroeconomic series": [(macro[name], None) for name in macro.columns[2:]],
     }
     for name, group in series.items():
@@ -94,6 +114,7 @@ def summary(name: str, results: pd.DataFrame) -> dict[str, object]:
         "÷ the better in hindsight": geometric(hindsight),
         "over 1.5": int((hindsight > 1.5).sum()),
         "worst": hindsight.max(),
+        "ETS over 1.5": int((results["ETS"] / results["last"] > 1.5).sum()),
         "covered": f"{results['covered'].mean():.1%}",
         "ETS covered": f"{results['ETS covered'].mean():.1%}",
         "width ÷ ETS's": geometric(results["width"]),
@@ -102,8 +123,11 @@ def summary(name: str, results: pd.DataFrame) -> dict[str, object]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    groups = {"Invented": [(kind, invented(kind, seed=SEED, draws=DRAWS)) for kind in KINDS], "Real": real()}
-    for title, kinds in groups.items():
+    groups = {
+        title: [(kind, invented(kind, seed=SEED, draws=DRAWS)) for kind in kinds]
+        for title, kinds in {"Invented": KINDS, "Held-back kinds of": HELD_BACK}.items()
+    }
+    for title, kinds in (groups | {"Real": list(real())}).items():
         results = {name: pd.DataFrame(map(measured, cases)) for name, cases in kinds}
         results["all"] = pd.concat(results.values())
         print_table(f"{title} series: geometric means", [summary(*item) for item in results.items()])

@@ -48,12 +48,20 @@ def main() -> None:
             rows.append(row(f"{10 * duration:,} rows, noise {noise}", ours, rival, theirs))
     print_table(f"Integrating {SYSTEM}", rows)
 
+    line = np.arange(150) + 3 * np.random.default_rng(1).normal(size=150)
+    table, default = abm.simulate_populations(SYSTEM), ml.Forecaster(rng=1, progress=False)
+    forecaster = ml.Forecaster("hdn_lv", epochs=1, rng=1, progress=False)
+    fits = {
+        "the default on 150 rows, first call": (default, line),
+        "the default on 150 rows": (default, line),
+        "HDN-LV, one epoch of 100 rows, with loading TensorFlow": (forecaster, table.iloc[:100]),
+        "HDN-LV, one epoch of 100 rows": (forecaster, table.iloc[:100]),
+        "the default on 2,000 rows of 3 columns": (default, table.iloc[:2000]),
+    }
+    seconds = {task: best_seconds(partial(one.fit, data), repeats=1) for task, (one, data) in fits.items()}
+    print_table("Fitting a forecaster", [{"task": task, "seconds": taken} for task, taken in seconds.items()])
+
     rows = []
-    for system, task in (("predator_prey", "with loading TensorFlow"), (SYSTEM, "TensorFlow loaded")):
-        forecaster, table = ml.Forecaster(rng=1), abm.simulate_populations(system).iloc[:2000]
-        rows.append(
-            row(f"train on 2,000 rows of {system}, {task}", best_seconds(partial(forecaster.fit, table), repeats=1))
-        )
     rows.append(row("1,000 steps, first call", best_seconds(partial(forecaster.forecast, 1000), repeats=1)))
     step_by_step(forecaster, 1)
     for steps in (1000, 10_000):

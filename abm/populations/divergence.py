@@ -29,8 +29,9 @@ def series_lyapunov_exponent(
 
     Each state is paired with the nearest one at least a mean period away in time. The exponent is the slope of their
     mean log distance, per unit of the index (per day for dates). A positive value is no proof of chaos: noise parts
-    neighbours too, and a slow approach to a cycle biases it either way. Even on hundreds of
-    clean cycles it is good only to about a third. Look at `curve`, which should be straight over `span`.
+    neighbours too, and a slow approach to a cycle biases it either way. Even on hundreds of clean cycles it is good
+    only to about a third: chaotic_competition (0.0207) gives −0.005 on 2,000 rows and 0.017 on 50,000, and a cycle
+    measured with noise gives 0.035. Look at `curve`, which should be straight over `span`.
 
     Args:
         series: A Series, or a DataFrame with a column a variable, at even times. Columns keep their units.

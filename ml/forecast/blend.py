@@ -38,7 +38,13 @@ class Blend:
         self, values: np.ndarray, steps: int, *, paths: int, unseen: int, rng: np.random.Generator
     ) -> np.ndarray:
         """Each method gives its share of the paths, so the band widens where the methods disagree."""
-        weights, futures = self._called(lambda one: one.simulate(values, steps, paths=paths, unseen=unseen, rng=rng))
+        # That the last value forecast well does not make a series a random walk. ETS draws one as far as it is likely.
+        drawn = {
+            name: self.methods.get("ETS", one) if name == "last value" else one for name, one in self.methods.items()
+        }
+        weights, futures = Blend(drawn, self.weights)._called(
+            lambda one: one.simulate(values, steps, paths=paths, unseen=unseen, rng=rng)
+        )
         shares = weights[:, None] * np.isfinite(futures[:, :, 0])
         followed = (shares.cumsum(axis=0) > shares.sum(axis=0) * (np.arange(paths)[:, None] + 0.5) / paths).argmax(0)
         return np.take_along_axis(futures, followed[None, :, None], axis=0)[0]

@@ -24,11 +24,13 @@ from tipwatch.ml.forecast.scaling import NO_LIMIT, Scaling, histories_of, logs_p
 from tipwatch.ml.forecast.settings import MOST_COLUMNS, MOST_INPUTS, Settings
 
 BATCH_SIZE, USUAL_EPOCHS = 64, 100
+# Squares must not overflow.
+LARGEST_VALUE = 1e120
 # A network that is only one of the methods gets a shorter training.
 USUAL_BATCHES = {"auto": 1000, "hdn_lv": 5000, "gru": 5000}
 KEPT_ROWS = {"auto": 1200, "hdn_lv": 500, "gru": 500}
 # Logs of prior odds against ETS, which holds the random walk among its models.
-LAST_VALUE_PRIOR, NETWORK_PRIOR = -1.0, -4.0
+LAST_VALUE_PRIOR, NETWORK_PRIOR = -1.5, -4.0
 
 
 class Trained(NamedTuple):
@@ -102,9 +104,7 @@ def _train(trial: Trial, settings: Settings, seed: int, progress: bool) -> Train
     histories, targets = histories_of(trial.values[:-1], reads), scaling.changes(trial.values)[reads - 1 :]
     windows, split = windows_of(scaling.levels(histories), scaling.changes(histories)), trial.split - reads
     architecture = "hdn_lv" if settings.architecture == "auto" else settings.architecture
-    sizes: dict[str, Any] = {
-        name: getattr(settings, name) for name in ("depth", "width", "input_scale", "read_changes")
-    }
+    sizes: dict[str, Any] = {"depth": settings.depth, "width": settings.width, "input_scale": settings.input_scale}
     usual_epochs = min(USUAL_EPOCHS, math.ceil(USUAL_BATCHES[settings.architecture] * BATCH_SIZE / split))
     epochs = settings.epochs or usual_epochs
     network, history = training.train(
@@ -139,5 +139,7 @@ def _check_size(table: pd.DataFrame, settings: Settings) -> None:
             f"{columns:,} columns and a window of {settings.window} are too many; keep at most {MOST_COLUMNS} columns, "
             f"and columns × window within {MOST_INPUTS}."
         )
+    if (huge := table.abs().max() > LARGEST_VALUE).any():
+        raise InputError(f"Column {huge.idxmax()!r} passes {LARGEST_VALUE:g}; give it in a larger unit, or its logs.")
     size = 40 * rows * (2 * columns * settings.window + settings.width)
     checks.fits_in_memory("Training", size, cure="train on fewer rows")

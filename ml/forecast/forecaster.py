@@ -21,7 +21,7 @@ from tipwatch.ml.forecast.methods.protocol import Method
 from tipwatch.ml.forecast.methods.shocks import look_like_noise
 from tipwatch.ml.forecast.scaling import inverse
 from tipwatch.ml.forecast.settings import Settings
-from tipwatch.ml.forecast.tables import check_not_negative, matched, unseen_end, with_history
+from tipwatch.ml.forecast.tables import check_not_negative, matched, unseen_end, with_earlier_rows, with_history
 
 MOST_STEPS = 1_000_000
 
@@ -34,11 +34,15 @@ class Forecaster(Estimator):
     """Forecasts a table of numbers at even times, by whatever wins a backtest or by a network of Lin et al. (2022).
 
     By default the table's end is held out and forecast by each of `methods`. Each column then gets the winner, or a
-    blend of those that the backtest cannot tell apart, fitted on all rows. `summary()` says which.
+    blend of those that the backtest cannot tell apart, fitted on all rows. `summary()` says which. ETS
+    finds its own season. The autoregressions see through measurement noise with a Kalman filter, where that wins.
 
     Adam trains a network to predict the next change from the last `window` rows. Its output layer is then solved by
     least squares, together with a linear path from the window. The `part` argument of the methods picks "combined"
-    (the whole forecaster), "network" (as Adam left it) or "linear" (the linear path without the network).
+    (the whole forecaster), "network" (as Adam left it) or "linear" (the linear path without the network). The
+    closed loop gets an output layer of its own, so a forecast's first row can differ slightly from `predict`'s.
+
+    A saved forecaster includes up to 1,200 of the training table's last rows.
 
     Args:
         architecture: "auto", or a network with no other method beside it: "hdn_lv" (convolution, attention, dense
@@ -50,8 +54,6 @@ class Forecaster(Estimator):
         width: Units in each dense layer and in the GRU.
         input_scale: Multiplies the network's standardised input, and divides its output. A small one, such as 0.1,
             starts the network nearly linear, which helps it beyond the values that it was trained on.
-        read_changes: Give the network each row's change beside its level. It then predicts one step ahead better,
-            but learns to extrapolate rather than the dynamics, and drifts sooner in closed loop.
         l2: The penalty on the squared weights, beside a mean squared error of standardised changes.
         optimizer: "adam", or "adam_decay", whose rate falls along a cosine to a thousandth.
         learning_rate: Adam's first rate.
@@ -77,7 +79,6 @@ class Forecaster(Estimator):
         depth: int = 4,
         width: int = 32,
         input_scale: float = 1.0,
-        read_changes: bool = False,
         l2: float = 1e-6,
         optimizer: str = "adam_decay",
         learning_rate: float = 5e-3,
@@ -90,8 +91,7 @@ class Forecaster(Estimator):
         progress: bool = True,
     ) -> None:
         self.architecture, self.methods, self.validation = architecture, methods, validation
-        self.window, self.depth, self.width = window, depth, width
-        self.input_scale, self.read_changes = input_scale, read_changes
+        self.window, self.depth, self.width, self.input_scale = window, depth, width, input_scale
         self.l2, self.optimizer, self.learning_rate, self.epochs = l2, optimizer, learning_rate, epochs
         self.solve, self.densities, self.upper, self.rng, self.progress = solve, densities, upper, rng, progress
 
@@ -147,6 +147,8 @@ class Forecaster(Estimator):
 
     def forecast(self, steps: int = 100, *, after: Any = None, part: str = "combined") -> pd.DataFrame:
         """The `steps` rows after the training table, or after the table `after`, each fed back as the next input.
+
+        Give `after` all the rows that you have, since ETS reads hundreds.
 
         The path is free of noise. If it runs away, the rows from there on are NaN and a warning says so.
         """
@@ -245,7 +247,7 @@ class Forecaster(Estimator):
         """The rows before a forecast, how many of them were not trained on, and the forecast's times."""
         steps, rows = checks.whole("steps", steps, high=MOST_STEPS), self._fitted.reads
         tail = self._fitted.tail
-        table = tail if after is None else matched(after, self._fitted)
+        table = tail if after is None else with_earlier_rows(matched(after, self._fitted), tail)
         values = with_history(table, tail)
         if len(values) < rows:
             raise InputError(f"after has {len(table)} rows; give at least the {rows} that a forecast starts from.")

@@ -25,7 +25,6 @@ class Settings(NamedTuple):
     depth: int
     width: int
     input_scale: float
-    read_changes: bool
     l2: float
     optimizer: str
     learning_rate: float
@@ -56,7 +55,6 @@ class Settings(NamedTuple):
             checks.whole("depth", self.depth, low=0, high=64),
             checks.whole("width", self.width, high=1024),
             float(self.input_scale),
-            checks.switch("read_changes", self.read_changes),
             checks.number("l2", self.l2, low=0),
             checks.choice("optimizer", self.optimizer, OPTIMIZERS),
             float(self.learning_rate),

@@ -51,6 +51,13 @@ def with_history(table: pd.DataFrame, tail: pd.DataFrame) -> np.ndarray:
     return np.vstack([tail, table]) if follows else table.to_numpy()
 
 
+def with_earlier_rows(table: pd.DataFrame, tail: pd.DataFrame) -> pd.DataFrame:
+    """The table after the training rows that precede it, if it starts with one of them. ETS reads far back."""
+    first = table.index[0]
+    overlaps = first in tail.index and tail.loc[first].equals(table.iloc[0])
+    return pd.concat([tail[tail.index < first], table]) if overlaps else table
+
+
 def unseen_end(table: pd.DataFrame, tail: pd.DataFrame) -> pd.DataFrame:
     """The table without the rows that were trained on, if it goes through the training table's last row."""
     last = tail.index[-1]

@@ -22,15 +22,12 @@ def test_hdn_lv_has_the_papers_layers_in_order(cycle):
 
 
 @pytest.mark.parametrize(("architecture", "rows", "columns"), [("gru", 3, 2), ("hdn_lv", 2, 1), ("hdn_lv", 4, 2)])
-@pytest.mark.parametrize("read_changes", [False, True])
-def test_the_numpy_forward_pass_is_that_of_keras(architecture, rows, columns, read_changes):
+def test_the_numpy_forward_pass_is_that_of_keras(architecture, rows, columns):
     rng = np.random.default_rng(1)
-    network = build_network(
-        architecture, (rows, columns, 2), depth=2, width=5, input_scale=0.5, read_changes=read_changes, batches=1
-    )
+    network = build_network(architecture, (rows, columns, 2), depth=2, width=5, input_scale=0.5, batches=1)
     network.set_weights([rng.normal(size=weights.shape) for weights in network.get_weights()])
     windows, memory = rng.normal(size=(7, rows, columns, 2)), Memory(network)
-    ours = memory(windows) @ memory.output_layer[:-1] + memory.output_layer[-1]
+    ours = memory(windows[..., 0]) @ memory.output_layer[:-1] + memory.output_layer[-1]
     np.testing.assert_allclose(ours, network(windows), atol=1e-4)
 
 
@@ -150,6 +147,7 @@ def test_the_seed_repeats_training_the_optimizer_changes_it_and_dates_survive_sa
         (lambda f, t: ml.Forecaster().forecast(), "call fit first"),
         (lambda f, t: ml.Forecaster().fit(t.iloc[:21]), "too short"),
         (lambda f, t: ml.Forecaster().fit(np.ones(100)), "constant"),
+        (lambda f, t: ml.Forecaster().fit(t * 1e200), "larger unit"),
         (lambda f, t: ml.Forecaster().fit(np.eye(100)), "too many"),
         (lambda f, t: ml.Forecaster(upper=0.1).fit(t), "No column stays at or under 0.1"),
         (lambda f, t: ml.Forecaster("gru", methods=["ets"]).fit(t), "what 'auto' backtests"),

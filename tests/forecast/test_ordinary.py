@@ -39,6 +39,12 @@ def test_a_forecast_follows_the_mean_and_its_band_is_that_of_the_noise(name):
     assert 0.85 < np.median(widths) < 1.35
 
 
+def test_a_few_of_the_last_training_rows_start_the_same_forecast_as_all():
+    series = pd.Series(MEANS["season on a line"][:-AHEAD] + noises()[0])
+    forecaster = fitted(series)
+    pd.testing.assert_frame_equal(forecaster.forecast(AHEAD, after=series[-10:]), forecaster.forecast(AHEAD))
+
+
 def test_growth_is_forecast_in_logs_unless_that_is_ruled_out():
     mean = 5 * np.exp(0.02 * TIMES)
     values = mean[:-AHEAD] * np.exp(0.05 * noises()[0])

@@ -9,7 +9,7 @@ from tipwatch.ml.forecast.methods.protocol import Entrant, Trial
 from tipwatch.ml.forecast.scaling import Scaling
 
 # Logs of prior odds against ETS. The best of many rules looks better on the rows that chose it than it is.
-LINEAR_PRIOR, NONLINEAR_PRIOR = -1.0, -4.0
+LINEAR_PRIOR, NONLINEAR_PRIOR = -1.5, -4.0
 FEWEST_TO_DENOISE, MOST_DENOISED_WEIGHTS, MOST_DENOISED_CENTRES = 200, 400, 120
 # Errors under this many deviations are those of the rule, not of measurement.
 LEAST_NOISE = 1e-4
@@ -50,14 +50,14 @@ def _denoised(trial: Trial, scaling: Scaling, *, kernel: bool) -> dict[str, Deno
     columns, losses = trial.values.shape[1], {}
 
     def best(bases: list[Basis]) -> Denoised | None:
-        """Of bases in order of size, which are tried for as long as each is clearly better than the one before."""
+        """Of bases in order of size, which are tried until one fits, and then while each is clearly better."""
         found, lowest = None, np.inf
         for basis in bases:
             if basis.size(columns) * columns > min(MOST_DENOISED_WEIGHTS, trial.split * columns / ar.ROWS_A_TERM):
                 break
             fitted = denoise(ar.unsolved(trial, scaling, basis), trial.values[: trial.split])
             loss = np.inf if fitted is None else trial.loss(fitted).mean()
-            if loss >= lowest - ar.CLEARLY / 5 and (found or basis is not bases[0]):
+            if found and loss >= lowest - ar.CLEARLY / 5:
                 break
             found, lowest = fitted, loss
         if found:

@@ -15,7 +15,6 @@ def build_network(
     depth: int,
     width: int,
     input_scale: float,
-    read_changes: bool,
     batches: int,
 ) -> Any:
     """An untrained network. HDN-LV puts a convolution, attention and `depth` dense layers before the same GRU."""
@@ -23,7 +22,8 @@ def build_network(
 
     layers, (rows, columns, _) = keras.layers, shape
     window = keras.Input(shape)
-    features = layers.Rescaling(input_scale, name="input_scale")(window if read_changes else window[..., :1])
+    # Given the changes too, a network learns to extrapolate them rather than the dynamics, and drifts in closed loop.
+    features = layers.Rescaling(input_scale, name="input_scale")(window[..., :1])
     if architecture == "hdn_lv":
         features = layers.Conv2D(FILTERS, (3, min(3, columns)), padding="same", activation="tanh")(features)
         features = layers.Reshape((rows, -1))(features)

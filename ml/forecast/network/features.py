@@ -18,7 +18,7 @@ def windows_of(levels: np.ndarray, changes: np.ndarray) -> np.ndarray:
 
 
 class Memory:
-    """The GRU's last state, from windows (history, row, column, level and change)."""
+    """The GRU's last state, from the levels (history, row, column) of a window."""
 
     def __init__(self, network: Any) -> None:
         _, rows, columns, _ = network.input_shape
@@ -28,8 +28,7 @@ class Memory:
         self.scale = by_kind["Rescaling"][0].scale if by_kind["Rescaling"] else 1.0
         *self.dense, output = (layer.get_weights() for layer in by_kind["Dense"])
         self.output_layer = np.vstack(output).astype(float) / self.scale
-        self.convolution, first = None, (by_kind["Conv2D"] or [network.get_layer("memory")])[0].get_weights()[0]
-        self.channels = first.shape[2] if by_kind["Conv2D"] else len(first) // columns
+        self.convolution = None
         if by_kind["Conv2D"]:
             kernel, bias = by_kind["Conv2D"][0].get_weights()
             self.convolution = kernel.reshape(-1, len(bias)), bias, _patches(rows, columns, *kernel.shape[:2])
@@ -40,13 +39,12 @@ class Memory:
         halved = np.r_[np.full(2 * width, 0.5), np.ones(width)].astype("f4")
         self.gru = kernel * halved, bias * halved, recurrent / 2, recurrent_bias / 2
 
-    def __call__(self, windows: np.ndarray) -> np.ndarray:
-        count, rows = windows.shape[:2]
-        features = (windows[..., : self.channels] * self.scale).astype("f4").reshape(count, rows, -1)
+    def __call__(self, levels: np.ndarray) -> np.ndarray:
+        count, rows, _ = levels.shape
+        features = (levels * self.scale).astype("f4")
         if self.convolution:
             kernel, bias, patches = self.convolution
-            places = features.reshape(count, -1, self.channels)
-            padded = np.concatenate([places, np.zeros_like(places[:, :1])], axis=1)
+            padded = np.concatenate([features.reshape(count, -1), np.zeros((count, 1), "f4")], axis=1)
             features = np.tanh(padded[:, patches].reshape(-1, len(kernel)) @ kernel + bias).reshape(count, rows, -1)
             scores = features @ self.attention
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -75,7 +73,7 @@ class NetworkFeatures:
     def __call__(self, levels: np.ndarray, changes: np.ndarray) -> np.ndarray:
         windows = windows_of(levels, changes)
         parts = [windows.reshape(len(windows), -1), np.ones((len(windows), 1))]
-        return np.concatenate([self.memory(windows), *parts] if self.memory else parts, axis=1)
+        return np.concatenate([self.memory(windows[..., 0]), *parts] if self.memory else parts, axis=1)
 
 
 def _patches(rows: int, columns: int, height: int, breadth: int) -> np.ndarray:

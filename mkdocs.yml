@@ -18,6 +18,7 @@ nav:
       - own-model.md
       - evolution.md
       - models.md
+      - changing-networks.md
       - risk.md
       - public-goods-model.md
       - populations.md

@@ -42,7 +42,7 @@ def public_names() -> list[str]:
     """The functions and classes of the API reference, each under its first name."""
     reference = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
     found: dict[Any, str] = {}
-    for place in re.findall(r"^::: tipwatch\.(.*)", reference, re.MULTILINE):
+    for place in re.findall(r"^::: tipwatch\.(?!visualization.app)(.*)", reference, re.MULTILINE):
         module = import_module(f"tipwatch.{place}")
         defined = [name for name, item in vars(module).items() if getattr(item, "__module__", "") == module.__name__]
         for name in getattr(module, "__all__", defined):

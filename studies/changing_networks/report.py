@@ -114,7 +114,7 @@ def _return_time(probes: pd.DataFrame) -> tuple[str, str, str]:
     )
     measured = " and ".join(
         f"{each['recovery_time']:.0f} updates ({each['recovery_time_low']:.0f} to {each['recovery_time_high']:.0f}) "
-        f"at a risk of {each['collapse_probability']:.2%}"
+        f"at a risk of {each['collapse_probability_low']:.2%} to {each['collapse_probability_high']:.2%}"
         for each in (safe, risky)
     )
     holds = risky["recovery_time_low"] > safe["recovery_time_high"]
@@ -138,7 +138,7 @@ def _report(
         f"collapses common; the leaver (any old node); the probes' conditions; and the signals. The seed is {seed}."
     ).table(claims, caption="Claims, with 95% intervals.", name="claims")
 
-    cycles = runs.isel(run=[0], generation=slice(0, 10_000, 2))
+    cycles = runs.isel(run=[0], generation=slice(0, 4000), strategy=[0])
     report.heading("Cycles").figure(visualization.evolution.plot_shares(cycles), caption="One run.", name="cycles")
     report.figure(visualization.changing.plot_collapse(runs), caption="The first collapse.", name="collapse")
     figure = _side_by_side(by_q, ["share_C", "mean_payoff", "mean_degree"])

@@ -11,10 +11,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
 from timing import print_table
+
+from tipwatch.visualization.app.games.presets import PRESETS
 
 SIZES, SECONDS, LONG_RUN = (100, 2000), 2, 200_000
 STOCK_PAGE = """
@@ -137,6 +140,18 @@ def measure_ours(page: Page, address: str, server: psutil.Process) -> tuple[dict
     return sizes, more
 
 
+def measure_lattice(page: Page, address: str) -> dict[str, Any]:
+    """A generation a frame, with the chart of shares beside the image."""
+    rates = {}
+    for preset in ("nowak_may", "fermi", "rock_paper_scissors"):
+        page.goto(f"{address}/any-game?{urlencode(PRESETS[preset].entries | {'n': 200**2})}")
+        seconds_until(page, "canvas[data-drawn]", 0)
+        press(page, "Step")
+        seconds_until(page, "canvas[data-drawn*='Generation 1.']", 0)
+        rates[PRESETS[preset].label] = frame_rate(page)
+    return rates
+
+
 def measure_stock(page: Page, address: str, n: int) -> tuple[float, float]:
     began = time.perf_counter()
     page.goto(f"{address}/?n={n}")
@@ -154,6 +169,10 @@ def main() -> None:
 
         with serving("tipwatch", "app") as (address, server), new_page() as page:
             ours, more = measure_ours(page, address, server)
+            lattices = [
+                {"game": name, "frames a second": rate} for name, rate in measure_lattice(page, address).items()
+            ]
+        print_table("The page for any game, on a 200 × 200 lattice", lattices)
         long_use = [{"measure": name, "value": value} for name, value in more.items()]
         print_table("The invasion page in long use, at 2,000 agents", long_use)
         script = Path(folder) / "stock.py"

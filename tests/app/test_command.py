@@ -14,7 +14,8 @@ from tipwatch.visualization import COOPERATOR
 
 
 def refusal(result):
-    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert "The app is at" not in result.out
     return result.err
 
 

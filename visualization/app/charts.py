@@ -12,7 +12,8 @@ from tipwatch.visualization.app.widgets import ChartWidget
 
 MOST_POINTS = 500
 INK = "currentColor"
-# Shipped with the package, so that charts need no network. The file holds its licence.
+# uPlot 1.6.32 by Leon Sorokin, shipped so that charts need no network. The file holds its MIT licence.
+# benchmarks/chart_libraries.py compares it with ECharts and Plotly.
 UPLOT = Path(__file__).with_name("widgets") / "uPlot.iife.min.js"
 
 
@@ -80,23 +81,19 @@ def extremes(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x[kept], y[kept]
 
 
-def Chart(
-    title: str, lines: Sequence[Line], *, x: Axis, y: Axis, marks: Sequence[Mark] = (), dimmed: bool = False
-) -> solara.Element:
-    """A chart. `dimmed` shows that newer figures are on their way."""
+def Chart(title: str, lines: Sequence[Line], *, x: Axis, y: Axis, marks: Sequence[Mark] = ()) -> solara.Element:
+    """A chart."""
     x, y = _spanning(x, [line.x for line in lines], margin=0), _spanning(y, [line.y for line in lines], margin=0.05)
     uprights = [Line([mark.x] * 2, [y.first, y.last], mark.colour, mark.label, "dashed", 1.3) for mark in marks]
     traces = [line._replace(x=json_numbers(line.x), y=json_numbers(line.y))._asdict() for line in (*lines, *uprights)]
     drawing = {"title": title, "lines": traces, "x": x._asdict(), "y": y._asdict()}
-    return _Plot(json.dumps(drawing), dimmed)
+    return _Plot(json.dumps(drawing))
 
 
 @solara.component
-def _Plot(drawing: str, dimmed: bool) -> solara.Element:
+def _Plot(drawing: str) -> solara.Element:
     library, send = solara.use_state("")
-    return ChartWidget(
-        drawing=drawing, dimmed=dimmed, library=library, event_ask=lambda _: send(UPLOT.read_text("utf-8"))
-    )
+    return ChartWidget(drawing=drawing, library=library, event_ask=lambda _: send(UPLOT.read_text("utf-8")))
 
 
 def json_numbers(values: Any) -> list[float | None]:

@@ -14,9 +14,9 @@ class Recorded:
     code: str
     preamble: tuple[str, ...] = ()
 
-    def named(self, name: str, *statements: str) -> Recorded:
-        """The same value as a variable, which `statements` may go on to use."""
-        return Recorded(self.value, name, (*self.preamble, f"{name} = {self.code}", *statements))
+    def named(self, name: str) -> Recorded:
+        """The same value as a variable."""
+        return Recorded(self.value, name, (*self.preamble, f"{name} = {self.code}"))
 
 
 def public(name: str) -> Recorded:

@@ -116,7 +116,8 @@ def CollapseRisk(model: abm.InvasionModel, *, classifier: Any = None, network: A
     Args:
         model: An InvasionModel, or a subclass's, whose own `step` the copies then play too. With mutation a run has no
             end, so the risk is that of a collapse within 100 updates an agent.
-        classifier: A fitted `ml.Classifier`, whose estimate from the latest counts is shown too.
+        classifier: A fitted `ml.Classifier`, whose estimate from the latest counts is shown too. It waits for a whole
+            window after a flip. It learned from the starts of runs, so judge later answers by the risk beside them.
         network: The model's recipe or graph, to be compared with the one that the classifier was trained on.
     """
     use_redraw()

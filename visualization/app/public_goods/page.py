@@ -38,7 +38,7 @@ FIELDS = [
         "Enhancement",
         step=0.1,
         half=False,
-        note="What the pot is multiplied by. All get the same share of it, so it hardly changes what they learn.",
+        note="What the pot is multiplied by. Agents only ask whether their payoff fell, so up to about 5 it changes nothing.",
     ),
     Field(
         "revival",

@@ -13,7 +13,7 @@ def NetworkWidget(structure: str, state: str, pending: bool, event_pick: Event |
 
 
 @solara.component_vue("chart.vue", vuetify=False)
-def ChartWidget(drawing: str, dimmed: bool, library: str, event_ask: Event) -> None:
+def ChartWidget(drawing: str, library: str, event_ask: Event) -> None:
     """Lines over labelled axes. It asks for `library`, the source of uPlot, if the browser does not have it yet."""
 
 

@@ -1,5 +1,5 @@
 <template>
-  <figure class="tw-chart" :class="{ 'tw-dimmed': dimmed }" :data-title="chart.title">
+  <figure class="tw-chart" :data-title="chart.title">
     <figcaption>
       <b>{{ chart.title }}</b>
       <span v-for="line in chart.lines.filter(line => line.label)" :key="line.label" :data-label="line.label">
@@ -98,8 +98,7 @@ module.exports = {
 </script>
 
 <style id="tipwatch-chart">
-.tw-chart { display: flex; flex: 1 1 var(--tw-chart-height, 270px); flex-direction: column; margin: 0; min-height: var(--tw-chart-height, 270px); min-width: 0; transition: opacity 0.2s; }
-.tw-chart.tw-dimmed { opacity: 0.35; transition-delay: 0.4s; }
+.tw-chart { display: flex; flex: 1 1 var(--tw-chart-height, 270px); flex-direction: column; margin: 0; min-height: var(--tw-chart-height, 270px); min-width: 0; }
 .tw-chart figcaption { display: flex; flex-wrap: wrap; font-size: 13px; gap: 0 10px; line-height: 18px; }
 .tw-chart figcaption b { font-size: 14px; font-weight: 500; margin-right: auto; overflow-wrap: anywhere; }
 .tw-chart figcaption i { border-top: 2.5px solid; display: inline-block; margin-right: 4px; vertical-align: 3px; width: 16px; }

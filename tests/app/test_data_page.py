@@ -130,6 +130,9 @@ def test_every_question_about_a_file_has_its_control(server, visit, tmp_path):
     tab.shows("120 points, up to 2009-12-01[\\s\\S]*How the file was read.*120 values of 'chl'")
     tab.enter("Transition", "2008-01-01")
     tab.shows("97 points")
+    tab.control("Window (share of the series)").fill("0.05")
+    tab.refuses(r"Change “Window \(share of the series\)”; here 10 points are a share of 0.1\.")
+    tab.control("Window (share of the series)").fill("0.25")
 
     tab.upload(tmp_path / "cores.xlsx")
     tab.refuses("'Short', 'North', 'South'.*“Sheet”")

@@ -75,6 +75,8 @@ def as_number(text: str, place: str) -> float:
         value = float(text)
     except ValueError:
         raise InputError(f"{place} holds {text!r}; give a number.") from None
+    if not abs(value) <= 1e100:
+        raise InputError(f"{place} holds {text!r}; give a number from -1e100 to 1e100.")
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 

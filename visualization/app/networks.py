@@ -59,7 +59,7 @@ def chosen_network(form: Form, own: OwnNetwork | None) -> Recorded:
         raise InputError(f"{form.field('mean_degree')} is {form['mean_degree']}; give less than {form.field('n')}.")
     recipe = call(f"abm.{abm.networks.RECIPES[form['network']].__name__}", **form.values(["n", "mean_degree"]))
     if lattice_rows(recipe.value) is None:
-        check_drawable(recipe.value.n, recipe.value.link_count)
+        check_drawable(recipe.value.n, recipe.value.link_count, cure=f"lower {form.field('mean_degree')}")
     return recipe
 
 
@@ -68,10 +68,10 @@ def lattice_rows(network: object) -> int | None:
     return network.rows if isinstance(network, abm.Lattice) and network.rows > 1 else None
 
 
-def check_drawable(agents: int, links: int) -> None:
+def check_drawable(agents: int, links: int, *, cure: str = "give a smaller one") -> None:
     """Refuse a network that would swamp the browser."""
     if agents > MOST_AGENTS or links > MOST_LINKS:
         raise InputError(
             f"The network has {agents:,} agents and {links:,} links, and the app draws at most {MOST_AGENTS:,} and "
-            f"{MOST_LINKS:,}; give a smaller one, or use tipwatch simulate."
+            f"{MOST_LINKS:,}; {cure}, or use tipwatch simulate."
         )

@@ -75,4 +75,6 @@ def Agents(
         pending=pending,
         event_pick=None if pending else on_pick,
     )
-    return view(text("problem", fixed.problem), picture, text("note working overlaid", "Laying out the network…" * fixed.busy))
+    return view(
+        text("problem", fixed.problem), picture, text("note working overlaid", "Laying out the network…" * fixed.busy)
+    )

@@ -10,8 +10,8 @@ from tipwatch.visualization.app.networks import lattice_rows
 from tipwatch.visualization.app.recording import Recorded, script
 
 MOST_STEPS = 2_000_000
-# A slow model's frame is cut short, so that the controls never wait for longer.
-FRAME_SECONDS = 0.25
+# A slow model's frame is cut short, so that the controls never wait for longer. A busy machine gets more time.
+FRAME_CPU_SECONDS, FRAME_SECONDS = 0.25, 2
 
 
 class Run:
@@ -36,9 +36,9 @@ class Run:
 
     def advance(self, steps: int) -> None:
         """Play one frame."""
-        deadline = time.monotonic() + FRAME_SECONDS
+        cpu_deadline, deadline = time.thread_time() + FRAME_CPU_SECONDS, time.monotonic() + FRAME_SECONDS
         for _ in range(steps):
-            if self.ended or time.monotonic() > deadline:
+            if self.ended or time.thread_time() > cpu_deadline or time.monotonic() > deadline:
                 return
             try:
                 self.step()

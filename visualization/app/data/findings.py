@@ -1,5 +1,6 @@
 """A series analysed by the calls that `tipwatch warn` makes, with the record that repeats them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -7,11 +8,13 @@ from typing import Any, Self
 import pandas as pd
 
 from tipwatch import ews
+from tipwatch.core.errors import InputError
 from tipwatch.visualization.app.form import Field, Form, choice
 from tipwatch.visualization.app.recording import Recorded, call, script
 
-EXAMPLE: dict[str, Any] = {"drift": {"epsilon": (0.2, 0.11)}, "noise": 0.005, "start": (1.77, 0.646)}
-EXAMPLE |= {"duration": 1000, "dt": 1, "rng": 1}
+# Of the seeds 1 to 21, this one has the median p-value, and 18 give a warning.
+EXAMPLE: dict[str, Any] = {"drift": {"epsilon": (0.2, 0.12)}, "noise": 0.005, "start": (1.77, 0.646)}
+EXAMPLE |= {"duration": 1000, "dt": 1, "rng": 18}
 OPENING = {"transition": "auto", "detrend": "gaussian", "window": "0.25", "bandwidth": "0.2", "risk": "no"}
 DETRENDERS = {"gaussian": "Gaussian", "lowess": "Lowess", "savgol": "Savitzky-Golay", "linear": "Linear"}
 DETRENDERS |= {"difference": "Differences", "none": "None"}
@@ -26,7 +29,7 @@ FIELDS = [
 
 
 def example() -> Recorded:
-    """A predator whose prey is ever less crowded, until the two begin to cycle at a Hopf bifurcation."""
+    """A predator whose prey is ever less crowded, so that the two would begin to cycle at time 1,025."""
     table = call("abm.simulate_populations", "predator_prey", **EXAMPLE, unrecorded={"progress": False})
     return Recorded(table.value["predator"], f"{table.code}['predator']", table.preamble)
 
@@ -56,9 +59,11 @@ class Findings:
         """Analyse as the form says."""
         transition = form["transition"].strip()
         options = form.values(["detrend", "window", "bandwidth"])
-        return cls.of(
-            series, options | {"transition": None if transition.lower() in ("", "none") else transition, "rng": 1}
-        )
+        options |= {"transition": None if transition.lower() in ("", "none") else transition, "rng": 1}
+        try:
+            return cls.of(series, options)
+        except InputError as error:
+            raise InputError(f"{error} {_remedy(series.value, options, form)}".strip()) from error
 
     @property
     def result(self) -> ews.Analysis:
@@ -96,6 +101,18 @@ class Findings:
                 "print(ml.transition_risk(series, **stretch), ml.transition_kind(series, **stretch))",
             ]
         return script(*lines)
+
+
+def _remedy(series: pd.Series, options: dict[str, Any], form: Form) -> str:
+    """The control to change, which is the one with whose safest value the analysis goes through."""
+    safest = {"window": 0.5, "bandwidth": 0.5, "transition": None}
+    for names in (["window"], ["bandwidth"], ["window", "bandwidth"], ["transition"]):
+        with suppress(InputError):
+            others = options | {name: safest[name] for name in names}
+            points = len(ews.analyze(series, **others, surrogates=0, workers=1, progress=False).series)
+            units = f"; here 10 points are a share of {10 / points:.2g}" * (names != ["transition"])
+            return f"Change {' and '.join(str(form.field(name)) for name in names)}{units}."
+    return ""
 
 
 def _literal(time: Any) -> float | str | None:

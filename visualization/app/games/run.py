@@ -29,8 +29,8 @@ LINKING = [
     ),
 ]
 RATE = Field("rate", "Switching rate", low=0, high=1, step=0.1, help="The chance that an update moves a link instead")
+UPDATE = choice("update", "Updating", {"asynchronous": "One by one", "synchronous": "All at once"})
 UPDATING = [
-    choice("update", "Updating", {"asynchronous": "One by one", "synchronous": "All at once"}),
     choice("payoff", "Payoffs are", {"accumulated": "Summed", "averaged": "Averaged"}),
     Field("mutation", "Mutation", low=0, high=1, step=0.001, help="The chance of a random strategy at each update"),
 ]
@@ -59,8 +59,11 @@ def games_form(entries: Entries, own: OwnNetwork | None = None, rules: Sequence[
     """The controls that these entries call for, under the menu of presets."""
     is_matrix = entries["game"] == "matrix"
     fields = [*network_fields(entries, own), GAME, *([MATRIX] if is_matrix else GROUPS)]
-    fields += rule_fields(entries, rules, {NEWCOMERS: "Newcomers"})
-    fields += [*(LINKING if entries["rule"] == NEWCOMERS else [RATE] * is_matrix), *UPDATING, *[SELF_PLAY] * is_matrix]
+    fields += rule_fields(entries, rules, {NEWCOMERS: "Newcomers"} if is_matrix else {})
+    # Links change one update at a time, in games that are played on links.
+    may_switch = is_matrix and entries["update"] == "asynchronous"
+    fields += LINKING if entries["rule"] == NEWCOMERS else [UPDATE, *[RATE] * may_switch]
+    fields += [*UPDATING, *[SELF_PLAY] * is_matrix]
     fields += [START, *[SHARES] * (entries["start"] == "random"), SEED, speed_field("Per frame", most=100)]
     chosen = preset_of(entries, [field.name for field in fields])
     labels = {key: preset.label for key, preset in PRESETS.items()} | ({} if chosen else {"": "Your own settings"})

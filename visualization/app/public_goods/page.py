@@ -38,7 +38,7 @@ FIELDS = [
         "Enhancement",
         step=0.1,
         half=False,
-        note="What the pot is multiplied by. Agents only ask whether their payoff fell, so up to about 5 it changes nothing.",
+        note="What the pot is multiplied by. Agents ask only if their payoff fell, so below 5 it hardly matters.",
     ),
     Field(
         "revival",

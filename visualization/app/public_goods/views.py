@@ -112,7 +112,7 @@ def TippingWarnings(model: abm.PublicGoodsModel, *, detector: Any = None) -> sol
         charts.append(Chart(title, lines, x=x, y=y, marks=marks if charts else named))
     words = STEADY if steady else watching.problem or _alarm_in_words(watch, model.tipping, length)
     return view(
-        text("verdict" + " alarm" * (alarm is not None) + " working" * (watching.busy and not watch), words),
+        text("verdict" + " alarm" * (alarm is not None) + " working" * watching.busy, words),
         text("note", SILENT if tipped and watch and alarm is None else ""),
         text("note", detecting.problem or _detector_in_words(detector, detecting.value)),
         *charts,

@@ -23,9 +23,9 @@ def open_stream(seed: int, run: int, purpose: int) -> np.uint64:
     return scramble(stream + (uint64(run) + uint64(1)) * INCREMENT)
 
 
-def stream_of(seed: int, run: int, purpose: int) -> int:
+def stream_of(seed: int, run: int, purpose: int) -> np.uint64:
     """`open_stream`, for Python."""
-    return int(_open_stream(seed, run, purpose))
+    return np.uint64(_open_stream(seed, run, purpose))
 
 
 @compiled

@@ -71,6 +71,7 @@ class Struct:
     """
 
     Type: ClassVar[Any] = StructType
+    _numba_type_: ClassVar[Any]
     _size: ClassVar[int] = 0
 
     def __init_subclass__(cls) -> None:
@@ -84,7 +85,7 @@ class Struct:
         place = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.Type"}
         cls.Type = type(cls.Type)(cls.__name__, (cls.Type,), {"fields": fields, **place})
         register_model(cls.Type)(models.OpaqueModel)
-        cls._numba_type_ = cls.Type(cls.__name__)  # type: ignore[attr-defined]
+        cls._numba_type_ = cls.Type(cls.__name__)
         for name, method in vars(cls).items():
             if isinstance(method, python_types.FunctionType) and not name.startswith("_"):
                 overload_method(cls.Type, name, jit_options=_INLINED, strict=False)(_offering(method))

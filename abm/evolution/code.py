@@ -56,12 +56,16 @@ class Code:
 
     def check(self, arguments: tuple[str, ...]) -> None:
         """Refuse a function that would compile, or nearly, and yet do something else than its writer meant."""
-        if not inspect.isfunction(self.function):
-            raise InputError(f"The {self.role} is {self.function!r}; give a function f({', '.join(arguments)}).")
-        names = tuple(inspect.signature(self.function).parameters)
-        misplaced = any(name in arguments and name != meant for name, meant in zip(names, arguments, strict=False))
-        if misplaced or len(names) != len(arguments):
+        try:
+            given = inspect.signature(self.function).bind(*arguments).arguments
+        except TypeError, ValueError:
+            given = None
+        if given is None or any(given.get(name, name) != name for name in arguments):
             raise InputError(f"The {self.role} {self.name} must take ({', '.join(arguments)}), in this order.")
+        if not inspect.isfunction(self.function):
+            if "rng" in arguments:
+                raise InputError(f"The {self.role} is {self.function!r}; give a plain function.")
+            return
         outer = _outer_values(self.function)
         for before, step in itertools.pairwise(_instructions(self.function.__code__)):
             used = outer.get(step.argval) if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") else None

@@ -15,7 +15,7 @@ from tipwatch.abm.evolution.batches import NEVER
 from tipwatch.abm.evolution.code import Code
 from tipwatch.abm.evolution.game import AnyGame, Game, PairGame, Schedule, as_schedule, varies
 from tipwatch.abm.evolution.rule import Rule
-from tipwatch.abm.evolution.rules import RULES
+from tipwatch.abm.evolution.rules import FERMI, RULES
 from tipwatch.core import checks
 from tipwatch.core.errors import InputError
 
@@ -143,7 +143,7 @@ class Dynamics:
     @property
     def is_exponential(self) -> bool:
         """Whether fitness is exp(selection · payoff). The Fermi rule is a contest of two such fitnesses."""
-        return self.fitness == "exponential" or self.rule == "fermi"
+        return self.fitness == "exponential" or self.rule.table == FERMI
 
     @property
     def own_fitness(self) -> Code | None:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class Game(PairGame):
     a defector.
     """
 
-    strategies: ClassVar[tuple[str, str]] = ("C", "D")
+    strategies = "C", "D"
     R: float = 1
     S: float = -0.6
     T: float = 1.6

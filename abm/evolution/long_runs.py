@@ -177,7 +177,8 @@ def play_rows(
     run: Run, every: int, counts: np.ndarray, measures: dict[str, np.ndarray], halt: Any, advance: Any
 ) -> float:
     """Fill the rows, the first with the present, and return the mean share of nodes at the fitness floor."""
-    setting, updates, looks = run.setting, every * run.setting.n, []
+    setting, updates = run.setting, every * run.setting.n
+    looks: list[float] = []
     counts[0] = run.counts
     for name, value in run.measures().items():
         measures[name][0] = value

@@ -58,6 +58,7 @@ class EvolutionModel(SeededModel):
     game, selection, rule = _setting("game"), _setting("selection"), _setting("rule")
     payoff, fitness, mutation = _setting("payoff"), _setting("fitness"), _setting("mutation")
     rewiring = _setting("rewiring")
+    _drawn: Source  # the graph that the grid shows
 
     @refuses_seed
     def __init__(

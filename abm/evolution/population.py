@@ -27,6 +27,10 @@ class Lookup(Struct):
     population: int
     n: int
 
+    if TYPE_CHECKING:
+
+        def __getitem__(self, node: Any) -> Any: ...
+
 
 @overload(operator.getitem, jit_options={"forceinline": True})
 def _look_up(lookup: Any, node: Any) -> Any:

@@ -118,6 +118,9 @@ def update_rule(function: Any = None, /, *, copies: bool | None = None) -> Any:
 
 def _compile(function: Any) -> tuple[Any, tuple[Any, ...]]:
     rule = njit(function, boundscheck=True, error_model="numpy")
+    if function.__defaults__:
+        with_defaults = rule
+        rule = njit(lambda node, population, rng: with_defaults(node, population, rng))
     kinds = (numba.int64, Population._numba_type_, Random._numba_type_)
     rule.compile(kinds)
     if not isinstance(result := rule.overloads[kinds].signature.return_type, numba.types.Integer | numba.types.Boolean):

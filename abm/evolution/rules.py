@@ -47,14 +47,15 @@ def best(node: int, population: Population, rng: Random) -> int:
     if _all_alike(node, population):
         return population.strategy[node]
     most, odds, beaten = population.payoff[node], population.scratch, False
+    size = population.reach[node] * population.span if len(population.reach) else 0.0
     for slot in range(population.starts[node], population.stops[node]):
         other = population.others[slot]
         lead = population.payoff[other] - most
-        if lead > TIE * abs(most):
+        if lead > TIE * (abs(most) + size):
             most, beaten, lead = most + lead, True, 0.0
             for strategy in range(len(odds)):
                 odds[strategy] = 0.0
-        if beaten and lead >= -TIE * abs(most):
+        if beaten and lead >= -TIE * (abs(most) + size):
             odds[population.strategy[other]] += weight_of(population, slot)
     return rng.weighted(odds) if beaten else population.strategy[node]
 

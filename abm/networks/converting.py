@@ -66,7 +66,7 @@ def _from_matrix(matrix: Any, weight: str | None) -> GivenGraph:
     matrix = csr_array(matrix, dtype=float, copy=True)
     matrix.sum_duplicates()
     matrix.data = (matrix.data != 0).astype(float) if weight is None else _checked(matrix.data)
-    _warn(loops=np.count_nonzero(matrix.diagonal()))
+    _warn(loops=int(np.count_nonzero(matrix.diagonal())))
     graph = GivenGraph.from_matrix(range(matrix.shape[0]), matrix)
     if not graph.link_count:
         raise InputError(NO_LINKS)

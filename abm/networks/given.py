@@ -32,28 +32,40 @@ class GivenGraph(Source):
         weights: np.ndarray | None = None,
         directed: bool = False,
     ) -> None:
-        self.n, self._labels, self.directed = len(labels), labels, directed
-        weights = None if weights is None or (weights == 1).all() else np.asarray(weights, float)
-        self.weighted = weights is not None
-        near, far = np.asarray(links, np.int64).T
+        weights = None if weights is None else np.asarray(weights, float)
+        n, (near, far) = len(labels), np.asarray(links, np.int64).T
         if not directed:
             near, far = np.concatenate([near, far]), np.concatenate([far, near])
             weights = None if weights is None else np.tile(weights, 2)
-        self._out = _sorted_arcs(self.n, near, far, weights)
-        self._in = _sorted_arcs(self.n, far, near, weights) if directed else self._out
-        near = np.repeat(np.arange(self.n, dtype=np.int32), np.diff(self._out.starts))
-        once = slice(None) if directed else np.flatnonzero(near < self._out.neighbours)
-        self.links = np.stack([near[once], self._out.neighbours[once]], axis=1)
+        self._hold(
+            labels, _sorted_arcs(n, near, far, weights), _sorted_arcs(n, far, near, weights) if directed else None
+        )
+
+    def _hold(self, labels: Sequence[Hashable], outgoing: Arcs, incoming: Arcs | None) -> None:
+        self.n, self._labels, self.directed = len(labels), labels, incoming is not None
+        self.weighted = outgoing.weights is not None and bool((outgoing.weights != 1).any())
+        self._out = outgoing if self.weighted else Arcs(*outgoing[:2])
+        self._in = self._out if incoming is None else incoming if self.weighted else Arcs(*incoming[:2])
+        near = np.repeat(np.arange(self.n, dtype=np.int32), np.diff(outgoing.starts))
+        once = slice(None) if self.directed else np.flatnonzero(near < outgoing.neighbours)
+        self.links = np.stack([near[once], outgoing.neighbours[once]], axis=1)
         self.weights = None if self._out.weights is None else self._out.weights[once]
 
     @classmethod
     def from_matrix(cls, labels: Sequence[Hashable], matrix: Any) -> Self:
         """The graph of a sparse matrix whose [u, v] weighs u → v. It is undirected if the matrix is symmetric."""
-        rows = matrix.tocsr()
-        directed, entries = bool((rows != rows.T).nnz), rows.tocoo()
-        kept = ((entries.row != entries.col) if directed else (entries.row < entries.col)) & (entries.data != 0)
-        links = np.stack([entries.row[kept], entries.col[kept]], axis=1)
-        return cls(labels, links, weights=entries.data[kept], directed=directed)
+        rows = matrix.tocsr().astype(float)
+        rows.sum_duplicates()
+        rows.data[rows.indices == np.repeat(np.arange(len(labels)), np.diff(rows.indptr))] = 0
+        rows.eliminate_zeros()
+        outgoing, incoming = (
+            Arcs(each.indptr.astype(np.int32), each.indices.astype(np.int32), each.data)
+            for each in (rows, rows.tocsc())
+        )
+        is_symmetric = all(np.array_equal(*pair) for pair in zip(outgoing, incoming, strict=True))  # type: ignore[arg-type]
+        graph = cls.__new__(cls)
+        graph._hold(labels, outgoing, None if is_symmetric else incoming)
+        return graph
 
     def __repr__(self) -> str:
         kinds = "weighted " * self.weighted + "directed " * self.directed

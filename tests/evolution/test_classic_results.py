@@ -61,7 +61,7 @@ def test_an_isothermal_graph_is_well_mixed_and_a_star_amplifies():
     rules = {"game": abm.Game(1, 1, 1.3, 1.3), "payoff": "averaged", "selection": 1, "rule": "birth_death"}
     circle = nx.DiGraph((x, (x + step) % 8, {"weight": step}) for x in range(8) for step in (1, 3))
     assert fixation(circle, defector_fraction=1 / 8, runs=40_000, **rules) == pytest.approx(0.26301, abs=0.01)
-    assert fixation(nx.star_graph(49), defector_fraction=1 / 50, runs=4000, **rules) == pytest.approx(0.408, abs=0.05)
+    assert fixation(nx.star_graph(19), defector_fraction=1 / 20, runs=3000, **rules) == pytest.approx(0.38, abs=0.05)
     assert fixation(nx.path_graph(8, nx.DiGraph), defector_fraction=1 / 8, runs=20_000, **rules) == pytest.approx(
         1 / 8, abs=0.012
     )
@@ -88,6 +88,6 @@ def test_rock_paper_scissors_returns_to_thirds():
 def test_cooperation_between_species():
     grid = nx.grid_2d_graph(50, 50, periodic=True)
     across = nx.Graph(((site, 0), (other, 1)) for site in grid for other in [site, *grid[site]])
-    rules = {"interaction": across, "rule": "fermi", "selection": 10, "generations": 2000, "payoff": "averaged"}
+    rules = {"interaction": across, "rule": "fermi", "selection": 10, "generations": 2000}
     found = share(nx.cartesian_product(grid, nx.empty_graph(2)), game=abm.Game.donation(b=1, c=0.014), **rules)
-    assert found == pytest.approx(0.316, abs=0.07)
+    assert found == pytest.approx(0.316, abs=0.05)

@@ -63,8 +63,8 @@ def test_a_rule_that_invents_goes_on_when_all_play_alike_and_follows_its_outer_v
     chance = 1.0
 
     @abm.update_rule
-    def contrary(node, population, rng):
-        return 1 - population.strategy[node] if rng.random() < chance else population.strategy[node]
+    def contrary(node, population, rng, last=1):
+        return last - population.strategy[node] if rng.random() < chance else population.strategy[node]
 
     def shares():
         settings = {"update": "synchronous", "shares": {"C": 1}, "generations": 3, "runs": 1}
@@ -136,8 +136,8 @@ def volunteers(strategy, counts):
     return 0.5 if strategy == 0 else counts[0] > 0
 
 
-def volunteers_by_name(strategy, counts):
-    return 0.5 if strategy == "V" else float(counts["V"] > 0)
+def volunteers_by_name(strategy, counts, net=0.5):
+    return net if strategy == "V" else float(counts["V"] > 0)
 
 
 @pytest.mark.parametrize("payoff", [volunteers, volunteers_by_name])

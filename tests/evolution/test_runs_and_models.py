@@ -103,7 +103,7 @@ def test_public_goods_on_a_graph_large_enough_to_fetch_ahead(recipe):
     graph, game = recipe(turns.LARGE + 10_000), abm.GroupGame.public_goods(3.5)
     fast, plain = (
         abm.simulate_evolution(graph, game=game, rule=rule, selection=2, generations=3, runs=6, rng=1)["shares"]
-        for rule in ("fermi", abm.Rule(**vars(abm.RULES["fermi"]) | {"name": "the same"}))
+        for rule in ("fermi", abm.Rule(**vars(abm.RULES["fermi"]) | {"table": None}))
     )
     assert abs(fast.mean("run") - plain.mean("run")).max() < 0.01
     assert fast[:, -1, 0].mean() < 0.42
@@ -235,3 +235,11 @@ def test_an_evolutions_risk_counts_the_generations_that_end_collapsed(reference,
     moves[collapsed] = np.eye(32)[collapsed]
     risk = model.collapse_risk(horizon=3, continuations=20_000)
     assert risk.value == pytest.approx(np.linalg.matrix_power(moves, 3)[0b10001, collapsed], abs=0.017)
+
+
+def test_payoffs_that_differ_by_rounding_alone_tie():
+    """The hub earns 3·0.1 − 0.3, and each defector 0."""
+    game, placed = abm.Game(0.1, -0.3, 0, 0), {"D": [4]}
+    graph = nx.star_graph(4)
+    runs = abm.simulate_evolution(graph, game=game, rule="best", placed=placed, generations=20, runs=1)
+    assert (runs["shares"].sel(strategy="D") == 0.2).all()

@@ -16,10 +16,10 @@ from tipwatch.core.structs import inlined
 REMEMBERED = 2**16
 
 
-def earning_in_groups(function: Any, names: tuple[str, ...]) -> tuple[Any, tuple[Any, ...]]:
+def earning_in_groups(function: Any, names: tuple[str, ...], parameters: int) -> tuple[Any, tuple[Any, ...]]:
     try:
         # numba would find a position unequal to any name, without a word.
-        ask = _through_python(function, names) if mentions_text(function) else _compiled(function)
+        ask = _through_python(function, names) if mentions_text(function) else _compiled(function, parameters)
     except Exception:
         ask = _through_python(function, names)
 
@@ -39,8 +39,8 @@ def earning_in_groups(function: Any, names: tuple[str, ...]) -> tuple[Any, tuple
     return earn, (float, State, int)
 
 
-def _compiled(function: Any) -> Any:
-    payoff, parameters = njit(function, boundscheck=True, error_model="numpy"), function.__code__.co_argcount - 2
+def _compiled(function: Any, parameters: int) -> Any:
+    payoff = njit(function, boundscheck=True, error_model="numpy")
     payoff.compile(f"float64(int64, int64[::1]{', float64' * parameters})")
     padded = parameters + 1  # `numbers` has a spare place, since numba cannot make an empty tuple this way.
 

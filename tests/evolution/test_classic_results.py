@@ -61,7 +61,8 @@ def test_an_isothermal_graph_is_well_mixed_and_a_star_amplifies():
     rules = {"game": abm.Game(1, 1, 1.3, 1.3), "payoff": "averaged", "selection": 1, "rule": "birth_death"}
     circle = nx.DiGraph((x, (x + step) % 8, {"weight": step}) for x in range(8) for step in (1, 3))
     assert fixation(circle, defector_fraction=1 / 8, runs=40_000, **rules) == pytest.approx(0.26301, abs=0.01)
-    assert fixation(nx.star_graph(19), defector_fraction=1 / 20, runs=3000, **rules) == pytest.approx(0.38, abs=0.05)
+    assert fixation(nx.star_graph(19), defector_fraction=1 / 20, runs=3000, **rules) == pytest.approx(0.374, abs=0.04)
+    rules["selection"] = 0.5  # The root earns nothing, and needs a fitness above 0.
     assert fixation(nx.path_graph(8, nx.DiGraph), defector_fraction=1 / 8, runs=20_000, **rules) == pytest.approx(
         1 / 8, abs=0.012
     )

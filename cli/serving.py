@@ -101,10 +101,12 @@ def serve(listener: socket.socket, given: dict[str, Any], *, open_browser: bool)
     if open_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     # No network can fail between the two ends, so a late answer to a ping would only drop a page on a busy machine.
+    # Nor is there any need to compress frames.
     config = uvicorn.Config(
         local_pages_only(leading_back(app, site.PAGES)),
         log_level="error",
         ws_ping_interval=None,
+        ws_per_message_deflate=False,
         timeout_graceful_shutdown=2,
     )
     with contextlib.suppress(KeyboardInterrupt):

@@ -105,7 +105,7 @@ class Findings:
 
 def _remedy(series: pd.Series, options: dict[str, Any], form: Form) -> str:
     """The control to change, which is the one with whose safest value the analysis goes through."""
-    safest = {"window": 0.5, "bandwidth": 0.5, "transition": None}
+    safest: dict[str, Any] = {"window": 0.5, "bandwidth": 0.5, "transition": None}
     for names in (["window"], ["bandwidth"], ["window", "bandwidth"], ["transition"]):
         with suppress(InputError):
             others = options | {name: safest[name] for name in names}

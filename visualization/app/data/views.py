@@ -34,7 +34,7 @@ def analysis_views(
     reword: Callable[[str], str],
 ) -> list[solara.Element]:
     """The verdict and charts of `shown`, which ends at `point` of `whole`, and how the series was read."""
-    result, raw = shown and shown.result, whole.series.value
+    result, raw = shown.result if shown else None, whole.series.value
     reading = raw.attrs.get("reading")
     return [
         text("verdict" + " alarm" * bool(result and result.warning), result.verdict if result else problem),

@@ -53,7 +53,7 @@ def GamesPage(*, network: nx.Graph | OwnNetwork | None = None, rules: Sequence[a
 def _Views(run: GameRun, note: str) -> solara.Element:
     use_redraw()
     model, names = run.model, list(run.model.shares)
-    colours = strategy_colours(names)
+    colours = {str(name): colour for name, colour in strategy_colours(names).items()}
     state: dict[str, Any] = {"summary": run.status(), "names": names, "colours": list(colours.values())}
     state["key"] = [key(name, colour, "square") for name, colour in colours.items()]
     links = model.snapshot().network.edges(0, 0)[0] if run.changing else None

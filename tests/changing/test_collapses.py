@@ -32,7 +32,7 @@ def test_windows_are_chosen_by_their_past_and_labelled_by_their_future():
 def test_signals_and_classifiers_take_the_windows(tmp_path):
     settings = {"game": abm.Game.donation(b=3, c=1), "fitness": "exponential", "selection": 0.02, "mutation": 0.01}
     runs = abm.simulate_evolution(abm.SmallWorld(40), rule=abm.Newcomers(), generations=5000, rng=1, **settings)
-    windows = abm.cut_windows(runs, window=30)
+    windows = abm.cut_windows(runs, window=50)
     files.save(windows, tmp_path / "windows.nc")
     known, fresh = (windows.isel(run=side) for side in (windows["source_run"] < 4, windows["source_run"] >= 4))
     assert 0.01 < known["collapsed"].mean() < 0.5

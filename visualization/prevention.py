@@ -57,7 +57,7 @@ def _draw_steps(axis: Axes, plan: Plan, pos: Positions, weight: str | None) -> N
         axis.plot(*spots.T, color=CHOSEN, **look)
     for step, spot in enumerate(spots[:MOST_NAMED], 1):
         box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
-        offset = {"xytext": (4, 4) if on_links else (8, 8), "textcoords": "offset points"}
+        offset: dict[str, Any] = {"xytext": (4, 4) if on_links else (8, 8), "textcoords": "offset points"}
         axis.annotate(str(step), spot, fontsize="small", fontweight="bold", bbox=box, **offset)
     handles = [Line2D([], [], color=CHOSEN, label=LABELS[plan.action], **look)]
     handles += [Line2D([], [], marker="o", linestyle="", color=DEFECTOR, label="defector")] * bool(defecting)

@@ -78,13 +78,11 @@ class Allowance(Goal):
 
 
 class Process(Protocol):
-    """A random process that may end in an event, with a score that rises as the event comes nearer.
+    """A random process that may end in an event, with a score that rises as the event comes nearer."""
 
-    Attributes:
-        capacity: How many states may be held at once.
-    """
-
-    capacity: int
+    @property
+    def capacity(self) -> int:
+        """How many states may be held at once."""
 
     def start(self, count: int, seed: int) -> Played:
         """This many starting states, in an array. It may hold one object many times."""
@@ -98,13 +96,11 @@ class Process(Protocol):
 
 @runtime_checkable
 class Falling(Process, Protocol):
-    """A process that can also stop runs on their way down.
+    """A process that can also stop runs on their way down."""
 
-    Attributes:
-        falls_for_good: Whether a run that falls back is no likelier to return than one that first gets there.
-    """
-
-    falls_for_good: bool
+    @property
+    def falls_for_good(self) -> bool:
+        """Whether a run that falls back is no likelier to return than one that first gets there."""
 
     def advance(self, states: np.ndarray, level: float, seed: int, *, floor: float = AVERTED) -> Played:
         """As for any process, but a run also stops once its score is at or below `floor`."""

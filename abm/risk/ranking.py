@@ -50,8 +50,8 @@ class Tally:
 
     def _count(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         invasion, n = self.invasion, self.invasion.setting.n
-        openings, limits = Openings.of_nodes(self.positions[rows]), {"high": n, "max_updates": invasion.limit}
-        ends = play_on(invasion.setting, openings, **limits, seed=seed_from(rng), workers=invasion.workers)
+        openings, seed = Openings.of_nodes(self.positions[rows]), seed_from(rng)
+        ends = play_on(invasion.setting, openings, max_updates=invasion.limit, seed=seed, workers=invasion.workers)
         self.work += int(ends.steps.sum()) + n * len(rows)
         count = ends.count[:, 0]
         return count == n, (count > 0) & (count < n) & ~ends.ended[:, 0]
@@ -71,9 +71,9 @@ class Tally:
     def ranks(self) -> tuple[np.ndarray, np.ndarray]:
         """The best and the worst rank that each node may have."""
         _, low, high = self._jointly()
-        return 1 + len(low) - np.searchsorted(np.sort(low), high, side="right"), len(low) - np.searchsorted(
-            np.sort(high), low
-        )
+        above = len(low) - np.sort(low).searchsorted(high, side="right")
+        below = np.sort(high).searchsorted(low)
+        return np.asarray(1 + above), np.asarray(len(low) - below)
 
     def table(self) -> pd.DataFrame:
         counted = map(intervals.proportion, self.collapses.tolist(), self.runs.tolist(), strict=True)

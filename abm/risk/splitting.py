@@ -77,7 +77,8 @@ def place_levels(process: Process, goal: Goal, rng: np.random.Generator) -> tupl
 
 def _floors(chances: dict[float, float], index: int) -> list[float]:
     """Where the runs that make for the level at this position meet the roulette, from the top down."""
-    below, floors = list(chances.items())[:index], []
+    below = list(chances.items())[:index]
+    floors: list[float] = []
     reference = below[-1][1] if below else 1.0
     for level, chance in reversed(below):
         if reference <= FALLEN * chance:
@@ -165,7 +166,7 @@ def _climb(
         past, lost = ((counts * which).reshape(-1, size) for which in (runs.scores > level, np.isnan(runs.scores)))
         tally.tried[index] += past.size
         tally.passed[index] += min(round(past.sum()), past.size)
-        tally.unfinished += np.count_nonzero(lost)
+        tally.unfinished += int(np.count_nonzero(lost))
         survivors = past.sum(axis=1)
         tally.undecided[groups] += weights * lost.sum(axis=1)
         tally.reached[index, groups] += weights * survivors

@@ -21,7 +21,7 @@ def gathered(moves: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """
     answers, nothing = np.zeros_like(gains), np.zeros_like(gains)
     known = -1
-    while known < (known := np.count_nonzero(answers)):
+    while known < (known := int(np.count_nonzero(answers))):
         _relax(moves, gains, answers)
     for _ in range(ROUNDS):
         units = answers.copy()

@@ -48,8 +48,8 @@ def exact_invasion(
     weight: str | None = "weight",
 ) -> ExactInvasion:
     """What `simulate_invasions` estimates, solved to about ten digits for a graph of at most 18 nodes."""
-    dynamics = {"game": game, "selection": selection, "rule": rule, "payoff": payoff, "fitness": fitness}
-    setting = Setting.of(one_graph(graph, weight=weight), **dynamics)
+    source = one_graph(graph, weight=weight)
+    setting = Setting.of(source, game=game, selection=selection, rule=rule, payoff=payoff, fitness=fitness)
     start = opening(setting.source, defector_fraction, defectors, cooperators)
     chain = Chain(setting, resident=0, invader=1)
     openings = chain.openings(np.isin(np.arange(setting.n), start.nodes), start.drawn)

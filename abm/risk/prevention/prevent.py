@@ -122,7 +122,8 @@ def _work(invasion: Invasion) -> float:
 def _by_solving(action: Action, budget: int, rivals: dict[str, Steps]) -> tuple[Steps, dict[Steps, Chance]]:
     risks = {plan: solved(action.carry_out(plan), with_time=False) for plan in every_plan(action, budget)}
     least = min(risk.high for risk in risks.values())
-    left, plan = list(next(plan for plan, risk in risks.items() if risk.low <= least)), ()
+    left = list(next(steps for steps, risk in risks.items() if risk.low <= least))
+    plan: Steps = ()
     while left:
         left.sort(key=lambda step: -risks[_key((*plan, step))].value)
         plan += (left.pop(),)
@@ -162,8 +163,10 @@ def _graph_after(original: nx.Graph, action: Action, plan: Steps, *, weight: str
         if not isinstance(action, LinkAction):
             graph.nodes[choice]["committed" if action.name == "commit" else "converted"] = True
         elif action.change[step] > 0:
-            is_needed = weight and (action.source.weighted or graph.has_edge(*choice))
-            graph.add_edge(*choice, **({weight: float(action.change[step])} if is_needed else {}))
+            if weight and (action.source.weighted or graph.has_edge(*choice)):
+                graph.add_edges_from([(*choice, {weight: float(action.change[step])})])
+            else:
+                graph.add_edge(*choice)
         else:
             graph.remove_edges_from([choice] * graph.number_of_edges(*choice))
     return graph

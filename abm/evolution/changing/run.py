@@ -86,12 +86,9 @@ class ChangingRun(Run):
         if dynamics.game.form != self.setting.dynamics.strategies:
             raise InputError(f"The game changes to {dynamics.game}; let only its numbers change.")
         equip(state, dynamics, earn=address_of(earn, float, State, int))
-        state.matrix, state.mutation = np.array(dynamics.game.numbers, float), dynamics.mutation
-        state.averaged, state.self_play, state.linear = (
-            dynamics.payoff == "averaged",
-            dynamics.self_play,
-            dynamics.is_linear,
-        )
+        state.matrix, state.mutation = np.array(dynamics.game.numbers, float), dynamics.stages[0].mutation
+        state.averaged, state.self_play = dynamics.payoff == "averaged", dynamics.self_play
+        state.linear = dynamics.is_linear
         state.reach = state.spans = np.ones(state.n) if state.averaged else network.degrees + float(state.self_play)
         state.rate, state.shift = dynamics.rewiring.rate if dynamics.rewiring else 0, 0  # type: ignore[attr-defined]
         if isinstance(rule, Newcomers):

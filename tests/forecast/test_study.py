@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 
 from tipwatch import studies
@@ -40,3 +42,9 @@ def test_a_real_trial_measures_against_the_noise_floor():
     accuracy = rows[rows["measure"] == "accuracy"].set_index("method")["value"]
     assert accuracy["last value"] < accuracy["forecaster"] < accuracy["noise alone"] + 0.001
     assert rows.loc[rows["measure"] == "closed_loop", "predator"].gt(0).all()
+
+
+def test_the_page_gives_the_claims_of_the_stored_measurements():
+    page = (Path(__file__).parents[2] / "docs" / "lotka-volterra.md").read_text(encoding="utf-8")
+    for row in claims.judge(pd.read_csv(claims.STORED)).to_numpy():
+        assert f"| {' | '.join(row)} |".replace("|  |", "| |") in page

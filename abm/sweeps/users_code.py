@@ -4,23 +4,25 @@ Only digests are stored: a study's folder is often published, and a script may h
 """
 
 import ast
+import functools
 import hashlib
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 # A grid written with no other names than these holds no code, and the cells' keys say all about it.
 PLAIN_GRID_NAMES = {"abm", "list", "np", "numpy", "range"}
+INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 
 
 def is_users(item: Any) -> bool:
     """Whether a function, class or module comes from the user's own files or session, and not from a library."""
     name = item.__name__ if inspect.ismodule(item) else item.__module__ or ""
-    folders = PurePath(getattr(sys.modules.get(name), "__file__", None) or "").parts
-    if "site-packages" in folders or "dist-packages" in folders:
+    if INSTALLED.search(getattr(sys.modules.get(name), "__file__", None) or ""):
         return False
     return name == "__main__" or name.partition(".")[0] not in {"tipwatch", *sys.stdlib_module_names}
 
@@ -37,15 +39,21 @@ def file_digests() -> dict[str, str]:
     """A digest of each of the user's loaded files, under its name. Comments, layout and plain grids do not count."""
     digests = {}
     for module in list(sys.modules.values()):
-        file = Path(vars(module).get("__file__") or "") if inspect.ismodule(module) else Path()
-        if file.suffix == ".py" and is_users(module):
+        place = vars(module).get("__file__") or "" if inspect.ismodule(module) else ""
+        if place.endswith(".py") and is_users(module):
             with suppress(OSError, SyntaxError):
-                tree = ast.parse(file.read_bytes())
-                for grid in _plain_grids(tree):
-                    grid.value = ast.Constant(None)
+                file = Path(place)
                 name = "/".join(file.parts[-1 - module.__name__.count(".") - (file.stem == "__init__") :])
-                digests[name] = hashlib.sha256(ast.unparse(tree).encode()).hexdigest()[:20]
+                digests[name] = _digest(file.read_bytes())
     return digests
+
+
+@functools.lru_cache(maxsize=1000)
+def _digest(source: bytes) -> str:
+    tree = ast.parse(source)
+    for grid in _plain_grids(tree):
+        grid.value = ast.Constant(None)
+    return hashlib.sha256(ast.unparse(tree).encode()).hexdigest()[:20]
 
 
 def _plain_grids(tree: ast.AST) -> Iterator[ast.keyword]:

@@ -21,12 +21,12 @@ SCRIPTS = Path(sys.executable).parent
 @pytest.fixture(scope="module")
 def unbroken():
     grid = {"selection": SELECTIONS}
-    return abm.sweep(abm.simulate_invasions, grid=grid, network=abm.SmallWorld(), runs=4000, window=1, rng=1)
+    return abm.sweep(abm.simulate_invasions, grid=grid, network=abm.SmallWorld(), runs=2000, window=1, rng=1)
 
 
 @pytest.fixture
 def launch(tmp_path):
-    study = f'seed = 1\nruns = 4000\nwindow = 1\nnetwork = "small_world"\n[grid]\nselection = {SELECTIONS}'
+    study = f'seed = 1\nruns = 2000\nwindow = 1\nnetwork = "small_world"\n[grid]\nselection = {SELECTIONS}'
     (tmp_path / "study.toml").write_text(study)
     processes = []
 

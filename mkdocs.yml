@@ -32,6 +32,7 @@ nav:
       - seeds.md
   - Evidence:
       - risk-evidence.md
+      - error-rates.md
       - transition-risk.md
       - classic-results.md
       - graph-games.md

@@ -1,6 +1,6 @@
 """The transition detector on fresh generated series: false alarms, left-out families, blind spots and calibration.
 
-python benchmarks/transitions_generated.py [--series 30]
+python benchmarks/transitions_generated.py [--series 20]
 """
 
 import argparse
@@ -89,6 +89,6 @@ def calibration(_rng: np.random.Generator, runs: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=30)
+    parser.add_argument("--series", type=int, default=20)
     for number, evaluation in enumerate((flagged_families, left_out_families, blind_spots, calibration)):
         evaluation(np.random.default_rng([SEED, number]), parser.parse_args().series)

@@ -1,6 +1,8 @@
 """The transition detector on other people's data: `python benchmarks/transitions_published.py DATA_FOLDER`.
 
-The folder holds bifurcations/ and series/, laid out as docs/transition-risk.md describes.
+Its bifurcations/ holds the test series of Bury et al. (2021) as <set>.csv.gz (series, label, residual), and
+eval_points.csv (dataset, series, label, period, start, stop, dl_prob) with their ensemble's scores. Its series/ holds
+the heart cells of Bury et al. (2023), the Younger Dryas record of Hughen et al. (2000) and the Cascade group's lakes.
 """
 
 import argparse

@@ -89,7 +89,8 @@ class _Reader:
             fields = self.by_name(value.items()) if isinstance(value, dict) else {"kind": value}
             return dynamics.make_rule(fields.pop("kind", "newcomers"), fields, folder=self.folder)
         if name == "rewiring":
-            return abm.PartnerSwitching(rate=value.get("rate") if isinstance(value, dict) else value)
+            rate: Any = value.get("rate") if isinstance(value, dict) else value
+            return abm.PartnerSwitching(rate=rate)
         if name == "weight":
             return None if str(value).lower() in ("none", "false") else value
         if not isinstance(value, str):

@@ -38,7 +38,7 @@ _WORD = ir.IntType(64)
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """A helper for compiled code alone, which becomes part of its caller."""
-    return njit(function, **_INLINED)  # type: ignore[call-overload]
+    return njit(function, **_INLINED)
 
 
 kernel = compiled(error_model="numpy")

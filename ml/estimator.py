@@ -67,7 +67,7 @@ class Estimator(BaseEstimator, ABC):
         return {"attributes": self.get_params(deep=False) | kept, "learned": learned}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
         if state["learned"] is not None:
             self._restore(json.loads(state["learned"]))
 

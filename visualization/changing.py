@@ -31,7 +31,7 @@ def plot_collapse(runs: xr.Dataset, *, collapse: int = 0, ax: Any = None, **leve
     strategy, margin = levels.get("strategy", "C"), 2 * (end - onset)
     run = runs.sel(run=number, generation=slice(onset - margin, end + margin))
     share = run["shares"].sel(strategy=strategy)
-    during = int(abs(share.sel(generation=slice(onset, end)) - 0.5).idxmin())
+    during = int((share.to_series().loc[onset:end] - 0.5).abs().idxmin())
     after = int(run["generation"].sel(generation=end + margin // 4, method="ffill"))
 
     figure, (course, below) = new_figure(2, size=(10, 6.5), ax=ax, height_ratios=[2, 3])

@@ -1,5 +1,6 @@
 """A graph's links and nodes in a figure."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -55,8 +56,8 @@ def draw_links(
 
 def draw_nodes(axis: Axes, positions: np.ndarray, **look: Any) -> Any:
     """Dots of a size that suits their number."""
-    look = {"edgecolors": "white", "linewidths": 0.5} | look
-    return axis.scatter(*positions.T, s=np.clip(6000 / len(positions), 5, 110), zorder=2, **look)
+    look = {"edgecolors": "white", "linewidths": 0.5, **look}
+    return axis.scatter(positions[:, 0], positions[:, 1], s=np.clip(6000 / len(positions), 5, 110), zorder=2, **look)
 
 
 def node_positions(graph: nx.Graph, pos: Positions) -> np.ndarray:
@@ -65,7 +66,7 @@ def node_positions(graph: nx.Graph, pos: Positions) -> np.ndarray:
         return network_layout(graph)
     points = by_node(graph, pos, name="pos")
     if not all(
-        np.shape(point) == (2,) and all(isinstance(x, Real) and np.isfinite(x) for x in point) for point in points
+        np.shape(point) == (2,) and all(isinstance(x, Real) and math.isfinite(x) for x in point) for point in points
     ):
         raise InputError("pos holds something other than points; give each node two finite numbers, (x, y).")
     return np.array(points, float)

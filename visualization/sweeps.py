@@ -1,5 +1,6 @@
 """The figure of a sweep's table."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable
@@ -99,9 +100,9 @@ def plot_sweep(
         title, key = None, []
         figure.colorbar(image, ax=places, label=literal(value.replace("_", " ")))
     elif across:
-        title, key = literal(across.name), _key(across.values, PALETTE)
+        title, key = literal(across.name), _key(across.values, PALETTE, lines=True)
     else:
-        title, key = None, _key([name.removeprefix(SHARE) for name in shares], PALETTE)
+        title, key = None, _key([name.removeprefix(SHARE) for name in shares], PALETTE, lines=True)
     if _unsure(table).any():
         key.append(_unsure_key("not settled" if "settled" in table else "has unfinished runs", hatched=as_map))
     if key:
@@ -154,9 +155,10 @@ def _phase_colours(count: int) -> list[Any]:
     return bright[:count] if count <= len(bright) else list(colormaps["turbo"](np.linspace(0.05, 0.95, count)))
 
 
-def _key(labels: Iterable[Any], colours: Iterable[Any]) -> list[Artist]:
+def _key(labels: Iterable[Any], colours: Iterable[Any], *, lines: bool = False) -> list[Artist]:
+    mark: Any = functools.partial(Line2D, [], [], marker="o") if lines else Patch
     return [
-        Patch(color=colour, label=literal(_text(label), width=60, lines=1))
+        mark(color=colour, label=literal(_text(label), width=60, lines=1))
         for label, colour in zip(labels, itertools.cycle(colours))
     ]
 

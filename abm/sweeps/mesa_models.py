@@ -38,4 +38,5 @@ class ModelEnsemble:
 
     def check(self, **arguments: Any) -> None:
         """Build the model and take a step, which shows a misspelt name or a bad value before any work."""
-        self(**arguments | {"steps": 1, "window": 1, "runs": 1, "rng": 0, "workers": 1, "progress": False})
+        arguments.update(steps=1, window=1, runs=1, rng=0, workers=1, progress=False)
+        self(**arguments)

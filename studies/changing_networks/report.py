@@ -67,7 +67,8 @@ def reproduce(out: str | Path, *, quick: bool = False, rng: Rng = 1, progress: b
 
 
 def _probe(q: float, probes: int, rng: int) -> xr.Dataset:
-    model = abm.EvolutionModel(**MODEL | {"rule": abm.Newcomers(p=0.6, q=q)}, rng=rng)
+    settings: dict[str, Any] = MODEL | {"rule": abm.Newcomers(p=0.6, q=q)}
+    model = abm.EvolutionModel(**settings, rng=rng)
     model.advance(10_000)
     return abm.probe(model, probes=probes, settle=30, rng=rng, progress=False)
 

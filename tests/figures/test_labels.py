@@ -1,7 +1,5 @@
 """Users' names, however odd, stay text and stay inside the figure."""
 
-from types import SimpleNamespace
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -11,6 +9,7 @@ from hypothesis import strategies as st
 from matplotlib.text import Text
 
 from tipwatch import abm, ews
+from tipwatch.ml.classify import Evaluation
 from tipwatch.visualization import classifiers, forecasts, invasions, literal, public_goods, signals, sweeps
 
 # Matplotlib cannot draw the start of this as mathematics.
@@ -37,7 +36,8 @@ def vulnerability():
 def scores():
     index = pd.MultiIndex.from_product([["all", "undecided"], [A, B], ["accuracy"]])
     rows = pd.DataFrame({"value": 0.5, "low": 0.4, "high": 0.6}, index.set_names(["among", "predictor", "metric"]))
-    return classifiers.plot_scores(SimpleNamespace(scores=rows, predictions={"undecided": np.ones(9, bool)}))
+    predictions = pd.DataFrame({"undecided": np.ones(9, bool)})
+    return classifiers.plot_scores(Evaluation(rows, None, None, predictions, continuations=0, unfinished=0))
 
 
 PLOTS = {

@@ -10,6 +10,7 @@ import pandas as pd
 from tipwatch.core.series.timeline import Timeline
 from tipwatch.ews.detrending.smoothers import polynomial_trend
 from tipwatch.ews.recovery.rate import detectable_fall, rate_course
+from tipwatch.ews.recovery.scale import local_scale
 from tipwatch.ews.recovery.slowing import FEWEST_POINTS, Slowing, slowing_test
 from tipwatch.ews.recovery.whitening import unexplained
 from tipwatch.ews.significance.surrogates import SMOOTH, shared_stretches
@@ -131,7 +132,10 @@ def _slowest_mode(observed: np.ndarray) -> np.ndarray:
     moving = sizes > 1e-12 * np.abs(observed).max(axis=1)
     if not moving.any():
         return observed[0]
-    axes, spreads, components = np.linalg.svd(residuals[moving] / sizes[moving, None], full_matrices=False)
+    standard = residuals[moving] / sizes[moving, None]
+    # A loud stretch would choose the mix by its own chance memory, which would then pass for a trend.
+    standard /= local_scale(np.linalg.norm(standard, axis=0))
+    axes, spreads, components = np.linalg.svd(standard, full_matrices=False)
     most = max(observed.shape[1] // POINTS_PER_COMPONENT, FEWEST_COMPONENTS)
     kept = min(most, np.count_nonzero(spreads > 1e-6 * spreads[0]))
     lagged = components[:kept, 1:] @ components[:kept, :-1].T

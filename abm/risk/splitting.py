@@ -37,8 +37,8 @@ def by_splitting(process: Process, goal: Goal, rng: np.random.Generator) -> Iter
     falls = isinstance(process, Falling) and process.falls_for_good
     levels = {level: _floors(chances, index) if falls else [] for index, level in enumerate([*chances, LAST_LEVEL])}
     tally = _Tally(len(levels))
-    # Small groups have estimates so skewed that their spread misleads, and the roulette adds to that.
-    more = max(8, (8 if falls else 2) * len(levels))
+    # Small groups have estimates so skewed that their spread misleads.
+    more = 8 * len(levels)
     while True:
         size = min(more, process.capacity)
         for groups in np.array_split(np.arange(GROUPS), math.ceil(GROUPS / (process.capacity // size))):

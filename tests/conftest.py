@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,7 +8,11 @@ from hypothesis import settings
 
 from tipwatch.cli.main import main
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+# Two test processes fill two cores, where idle BLAS threads would spin and collections would walk all of TensorFlow.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
 
 

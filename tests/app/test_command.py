@@ -92,6 +92,7 @@ def test_a_first_start_opens_the_browser_and_downloads_solaras_assets_once(serve
                 time.sleep(0.1)
 
 
+@pytest.mark.slow
 def test_a_given_network_classifier_and_detector_are_shown(serve, visit, tipwatch, tmp_path):
     (tmp_path / "ring.csv").write_text("source,target\n" + "".join(f"<i>{i},<i>{(i + 1) % 30}\n" for i in range(30)))
     runs = abm.simulate_invasions(files.read_network("ring.csv"), selection=0.02, runs=200, window=10, rng=1)

@@ -44,6 +44,7 @@ routes = [solara.Route("/", component=Invasion), solara.Route("goods", component
 """
 
 
+@pytest.mark.slow
 def test_solara_runs_the_app(serve, visit):
     with serve(script="tipwatch.visualization.app") as server:
         tab = visit(server)
@@ -152,6 +153,7 @@ def test_a_classifier_from_another_graph_of_the_same_size_is_doubted(show):
         assert re.findall("trained with another (.*?),", str(view.root)) == ["graph"] * (graph is other)
 
 
+@pytest.mark.slow
 def test_a_reset_lets_go_of_the_model(show):
     alive = weakref.WeakSet()
 

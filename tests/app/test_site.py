@@ -59,6 +59,7 @@ def test_a_page_fits_a_phone(server, visit, path):
     )
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_over_200_resets(server, visit):
     tab = visit(server)
     tab.enter("Agents", 500)

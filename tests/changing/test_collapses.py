@@ -38,6 +38,6 @@ def test_signals_and_classifiers_take_the_windows(tmp_path):
     assert 0.01 < known["collapsed"].mean() < 0.5
 
     signals = ews.analyze_many(fresh["counts"].sel(feature="mean_degree")[:5], surrogates=0, rng=1)
-    assert len(signals) == 5
+    assert len(signals.tau) == 5
     risk = ml.Classifier("logistic", rng=1).fit(known).predict_proba(fresh)[:, 1]
     assert risk[fresh["collapsed"]].mean() > risk[~fresh["collapsed"]].mean()

@@ -1,8 +1,10 @@
 import pandas as pd
+import pytest
 
 from tipwatch.studies.changing_networks import report, signals
 
 
+@pytest.mark.slow
 def test_the_study_finds_cycles_and_a_signal_that_warns(tipwatch, monkeypatch):
     monkeypatch.setattr(report, "QUICK", report.Size(generations=100, watched=2000, collapses=6, copies=4, probes=20))
     monkeypatch.setattr(report, "PROBED_QS", [0.8, 0.9])

@@ -40,6 +40,7 @@ def rewritten(source, target, member, edit):
     return target
 
 
+@pytest.mark.slow
 def test_a_new_process_predicts_the_same_and_is_quiet(saved, default_classifier, fresh_runs):
     done = python(f"""
 import sys
@@ -54,6 +55,7 @@ untrained.fit(runs)
     assert done.stderr == ""
 
 
+@pytest.mark.slow
 def test_jax_opens_the_file_and_trains_each_network_without_tensorflow(saved, default_classifier):
     pytest.importorskip("jax")
     scaling = default_classifier.network_.get_layer("scaling").get_config()

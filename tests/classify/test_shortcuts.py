@@ -19,7 +19,8 @@ def assert_alike(network, cheap, x):
     assert {id(each) for each in cheap.trainable_variables} == {id(each) for each in network.trainable_variables}
     ours, theirs = (answers_and_gradients(each, x, network.trainable_variables) for each in (cheap, network))
     for found, expected in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max() + 1e-7)
+        # The gradient of attention's key bias is zero, so there both hold rounding alone.
+        np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max() + 1e-6)
 
 
 @pytest.mark.parametrize(

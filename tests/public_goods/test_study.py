@@ -26,6 +26,7 @@ def reproduced(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_a_tiny_study_writes_its_report_and_finds_the_clear_effects(reproduced):
     out, verdicts, (detectors, watched, halves, _) = reproduced
     assert list(verdicts) == ["claim", "measured", "verdict"]

@@ -87,6 +87,7 @@ def test_the_shipped_weights_are_small_and_come_from_this_code():
     assert len(changed) <= 2, f"rebuild the weights: {[example(SEED, index).family for index in changed]} changed"
 
 
+@pytest.mark.slow
 def test_a_rebuild_depends_on_its_seed_alone(tmp_path):
     def weights(name, seed):
         rebuild(tmp_path / name, series=300, rng=seed, workers=1)

@@ -49,4 +49,6 @@ if __name__ == "__main__":
         printed = subprocess.check_output([sys.executable, "-X", "utf8", HERE / f"speed_{name}.py"], encoding="utf-8")
         kept[SECTIONS[name]] = f"From `benchmarks/speed_{name}.py`.\n\n{printed.strip()}"
         sections = [f"## {title}\n\n{kept[title].strip()}\n" for title in SECTIONS.values() if title in kept]
+        if missing := [f"`{each}`" for each, title in SECTIONS.items() if title not in kept]:
+            sections.append(f"## Not measured\n\nName these to the script to add them: {', '.join(missing)}.\n")
         PAGE.write_text("\n".join([introduction(), *sections]), encoding="utf-8")

@@ -159,6 +159,9 @@ def measure_stock(page: Page, address: str, n: int) -> tuple[float, float]:
 
 
 def main() -> None:
+    subprocess.run(
+        [Path(sys.executable).with_name("tipwatch"), "app", "--fetch-assets"], check=True, capture_output=True
+    )
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
 

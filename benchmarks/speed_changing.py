@@ -21,9 +21,17 @@ def ours(graph: nx.Graph, generations: int, *, p: float, q: float, b: float, c: 
 
 if __name__ == "__main__":
     rows = []
-    for n, updates, plain_updates in ((100, 2 * 10**6, 10**6), (1000, 10**6, 10**5), (10_000, 10**6, 10**4)):
+    for n, updates in ((100, 10**6), (1000, 10**5), (10_000, 20_000)):
         graph = nx.circulant_graph(n, [1, 2])
-        plain = best_seconds(partial(newcomers, n, *SETTINGS.values(), plain_updates, 1), repeats=2) / plain_updates
+        plain = best_seconds(partial(newcomers, n, *SETTINGS.values(), updates, 1), repeats=2) / updates
         fast = best_seconds(partial(ours, graph, updates // n, **SETTINGS), repeats=2) / updates
-        rows.append({"nodes": f"{n:,}", "plain loop": 1e6 * plain, "tipwatch": 1e6 * fast, "ratio": plain / fast})
+        rows.append(
+            {
+                "nodes": f"{n:,}",
+                "updates": f"{updates:,}",
+                "plain loop": 1e6 * plain,
+                "tipwatch": 1e6 * fast,
+                "ratio": plain / fast,
+            }
+        )
     print_table("Newcomers, in microseconds an update", rows)

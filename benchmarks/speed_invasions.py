@@ -142,5 +142,5 @@ if __name__ == "__main__":
     simulate(abm.SmallWorld(), runs=1)
     parts = [against_plain_loop, small_invasion_of_a_large_graph, against_egttools, against_plain_mesa]
     for part in [*parts, threads_and_memory, theory]:
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
+        if part.__name__ in sys.argv or (len(sys.argv) == 1 and part in parts):
             part()

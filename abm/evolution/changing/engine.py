@@ -8,8 +8,9 @@ from tipwatch.abm.evolution.changing.role_models import draw_by_fitness, watch_p
 from tipwatch.abm.evolution.changing.state import State, count_neighbour, earnings
 from tipwatch.abm.evolution.rule import decide
 from tipwatch.core.streams import next_uniform
-from tipwatch.core.structs import call, inlined, kernel
+from tipwatch.core.structs import call, inlined, kernel, prefetch
 
+AHEAD = 8
 STRUCTURE = ("mean_degree", "largest_component", "mixed_links", "mean_payoff")
 
 
@@ -56,6 +57,10 @@ def admit_newcomer(state: State, strategy: int) -> None:
         state.tally[uint64(leaver * len(state.census) + each)] = 0
     reserve(network, leaver, count)
     for index in range(count):
+        # In a dense network each block's end is far from the last.
+        ahead = network.stops[partners[uint64(min(index + AHEAD, count - 1))]]
+        prefetch(network.others, ahead)
+        prefetch(network.stamps, ahead)
         _link(state, leaver, int64(partners[uint64(index)]))
     watch_payoff(state, leaver)
 

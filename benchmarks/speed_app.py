@@ -45,7 +45,7 @@ routes = [solara.Route("/", component=Stock)]
 # each frame is in, which is its best case.
 COUNT_FRAMES = """async ([seconds, stock]) => {
     const canvas = document.querySelector("canvas");
-    const shown = () => stock ? document.body.textContent.match(/Step: \\d+/)[0] : canvas.dataset.drawn;
+    const shown = () => stock ? document.body.textContent.match(/Time: [\\d.]+/)[0] : canvas.dataset.drawn;
     const step = [...document.querySelectorAll("button")].find(button => button.textContent.trim() === "Step");
     const times = [], began = performance.now();
     while (times.length < 3 || times.at(-1) - times[0] < 1000 * seconds) {

@@ -39,5 +39,5 @@ def test_signals_and_classifiers_take_the_windows(tmp_path):
 
     signals = ews.analyze_many(fresh["counts"].sel(feature="mean_degree")[:5], surrogates=0, rng=1)
     assert len(signals.tau) == 5
-    risk = ml.Classifier("logistic", rng=1).fit(known).predict_proba(fresh)[:, 1]
+    risk = ml.Classifier(rng=1).fit(known).predict_proba(fresh)
     assert risk[fresh["collapsed"]].mean() > risk[~fresh["collapsed"]].mean()

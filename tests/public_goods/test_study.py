@@ -38,6 +38,7 @@ def test_a_tiny_study_writes_its_report_and_finds_the_clear_effects(reproduced):
     assert (halves.query("of == 'variance'")["low"] > 0).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "accuracy", "periphery"), [(0.99, claims.YES, claims.YES), (-0.5, claims.NO, claims.NO)]
 )
